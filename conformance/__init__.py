@@ -1,0 +1,1 @@
+"""Cases, the matrix, guarded buffers, workers and the judge."""

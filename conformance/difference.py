@@ -1,0 +1,63 @@
+"""Where a result is wrong, in a form small enough to keep for every failing case."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from opconform.spec.answers import Answer, Near, widen
+from opconform.spec.dtypes import Array
+
+_SHOWN = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`expected` and `got` are a stretch of the last axis around the first wrong element."""
+
+    where: tuple[int, ...]
+    wrong: int
+    size: int
+    expected: str
+    got: str
+    expected_by: str
+    largest_error: float
+    bound: float | None
+
+    @property
+    def summary(self) -> str:
+        return f"{self.wrong:,} of {self.size:,} values differ, the first at {list(self.where)}"
+
+
+def _number(value: np.generic) -> str:
+    if value.dtype.kind == "V" or value.dtype.name.startswith("float8"):
+        return str(float(value.item()))
+    return str(value)
+
+
+def show(row: Array, start: int = 0) -> str:
+    """Up to a few values of a row, with the digits that tell them from their neighbours."""
+    numbers = [_number(value).removesuffix(".0") for value in row[start : start + _SHOWN]]
+    before, after = ["..."] * (start > 0), ["..."] * (start + _SHOWN < len(row))
+    return f"[{', '.join(before + numbers + after)}]"
+
+
+def difference(answer: Answer, pytorch: Array | None, got: Array, wrong: Array) -> Difference:
+    """The expected values are PyTorch's where it agrees with the spec, or else the spec's."""
+    expected = answer.values if pytorch is None else pytorch
+    where = tuple(map(int, np.unravel_index(int(wrong.argmax()), wrong.shape)))
+    start = max(min(where[-1] - 2, got.shape[-1] - _SHOWN), 0) if where else 0
+    with np.errstate(all="ignore"):
+        errors = np.abs(widen(got[wrong]) - widen(expected[wrong]))
+    bound = None
+    if isinstance(answer, Near):
+        bound = float(np.broadcast_to(answer.bound, answer.exact.shape)[where].max())
+    return Difference(
+        where=where,
+        wrong=int(np.count_nonzero(wrong)),
+        size=got.size,
+        expected=show(np.atleast_1d(expected)[where[:-1]], start),
+        got=show(np.atleast_1d(got)[where[:-1]], start),
+        expected_by="spec" if pytorch is None else "PyTorch",
+        largest_error=float(errors.max(initial=0.0, where=np.isfinite(errors))),
+        bound=bound,
+    )

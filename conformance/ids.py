@@ -1,0 +1,157 @@
+"""Case ids, such as `interpolate:float32:1x2x5x7:mode=bilinear:size=9,4:layout=stepped:seed=3`.
+
+After the operator, dtype and shape come `name=value` fields. One at its default is left out.
+"""
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Collection
+from dataclasses import MISSING, fields
+from typing import Any
+
+from opconform.conformance.cases import AFTERS, Case
+from opconform.conformance.data import KINDS
+from opconform.conformance.layouts import LAYOUTS, OUT_LAYOUTS
+from opconform.conformance.operators import OPERATORS
+from opconform.implementations.errors import UsageError
+from opconform.spec.dtypes import DTYPES, Shape
+
+MAX_LENGTH = 1000
+MAX_RANK = 8
+MAX_ELEMENTS = 2**26
+
+_SHORT = {"scale_factor": "scale", "align_corners": "corners", "recompute_scale_factor": "recompute"}
+_CASE_FIELDS = [field for field in fields(Case) if field.default is not MISSING]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return ",".join(map(_text, value))
+    if isinstance(value, complex):
+        imaginary = _text(value.imag)
+        return f"{_text(value.real)}{'' if imaginary[0] == '-' else '+'}{imaginary}j"
+    if isinstance(value, float) and math.isnan(value) and math.copysign(1, value) < 0:
+        return "-nan"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def shape_text(shape: Shape) -> str:
+    return "x".join(map(str, shape)) or "scalar"
+
+
+def case_id(case: Case) -> str:
+    parts = [case.op, case.dtype, shape_text(case.shape)]
+    options = sorted(fields(case.call), key=lambda field: field.name != "mode")
+    for owner, owned in ((case.call, options), (case, _CASE_FIELDS)):
+        for field in owned:
+            value = getattr(owner, field.name)
+            if field.name == "mode" or value != field.default:
+                parts.append(f"{_SHORT.get(field.name, field.name)}={_text(value)}")
+    return ":".join(parts)
+
+
+def choice(text: str, known: Collection[str], what: str) -> str:
+    """The text if it is known. Otherwise raises UsageError, with the closest word."""
+    if text in known:
+        return text
+    close = difflib.get_close_matches(text, known, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"expected one of {', '.join(known)}"
+    raise UsageError(f"unknown {what} {text!r}; {hint}")
+
+
+def _flag(text: str) -> bool:
+    return choice(text, ("true", "false"), "truth value") == "true"
+
+
+def _real(text: str) -> int | float:
+    return int(text) if re.fullmatch(r"-?\d+", text) else float(text)
+
+
+def _scalar(text: str) -> bool | int | float | complex:
+    if text in ("true", "false"):
+        return _flag(text)
+    return complex(text) if text.endswith("j") else _real(text)
+
+
+def _several(read: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
+    return lambda text: tuple(map(read, re.split("[,x]", text))) if text else ()
+
+
+def _word(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_-]+", text):
+        raise ValueError(text)
+    return text
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "mode": _word,
+    "size": _several(_real),
+    "scale_factor": _several(float),
+    "align_corners": _flag,
+    "recompute_scale_factor": _flag,
+    "antialias": _flag,
+    "pad": _several(_real),
+    "value": _scalar,
+    "layout": lambda text: choice(text, LAYOUTS, "layout"),
+    "data": lambda text: choice(text, KINDS, "kind of data"),
+    "out": lambda text: choice(text, OUT_LAYOUTS, "destination layout"),
+    "after": lambda text: choice(text, AFTERS, "earlier call"),
+    "seed": int,
+}
+
+
+def _read(name: str, text: str, reader: Callable[[str], Any]) -> Any:
+    try:
+        return reader(text)
+    except ValueError:
+        raise UsageError(f"cannot read {text!r} as its {name}") from None
+
+
+def _check_limits(case: Case) -> None:
+    if len(case.shape) > MAX_RANK:
+        raise UsageError(f"it has more than {MAX_RANK} axes")
+    if case.operator.has_input and min(case.shape, default=0) < 0:
+        raise UsageError("its shape has a negative length")
+    try:
+        # The passes of a separable kernel can hold the larger length of every axis at once.
+        lengths = zip(case.shape, case.forward_shape, strict=True)
+        fits = math.prod(max(abs(n), m, 1) for n, m in lengths) <= MAX_ELEMENTS
+    except OverflowError:
+        fits = False
+    if not fits:
+        raise UsageError(f"it needs more than {MAX_ELEMENTS:,} elements")
+
+
+def _parse(text: str) -> Case:
+    if len(text) > MAX_LENGTH:
+        raise UsageError(f"it is longer than {MAX_LENGTH} characters")
+    if text.count(":") < 2:
+        raise UsageError("expected OPERATOR:DTYPE:SHAPE and then NAME=VALUE fields")
+    op, dtype, shape, *rest = text.split(":")
+    operator = OPERATORS[choice(op, OPERATORS, "operator")]
+    options = [f for f in fields(operator.call) if not (operator.backward and f.name == "value")]
+    names = {_SHORT.get(field.name, field.name): field.name for field in options + _CASE_FIELDS}
+    given: dict[str, Any] = {}
+    for part in rest:
+        short, _, value = part.partition("=")
+        name = names[choice(short, names, "field")]
+        if name in given:
+            raise UsageError(f"it gives {short} twice")
+        given[name] = _read(short, value, _READERS[name])
+    for field in options:
+        if field.default is MISSING and field.name not in given:
+            raise UsageError(f"{op} needs the field {field.name}")
+    call = operator.call(**{f.name: given.pop(f.name) for f in options if f.name in given})
+    lengths = () if shape == "scalar" else _read("shape", shape or "?", _several(int))
+    case = Case(op, choice(dtype, DTYPES, "dtype"), lengths, call, **given)
+    _check_limits(case)
+    return case
+
+
+def parse_case(text: str) -> Case:
+    """Raises UsageError, with the cause, for an id that is not well formed or is too large."""
+    try:
+        return _parse(text.strip().lower())
+    except UsageError as error:
+        raise UsageError(f"bad case id {text[:200]}: {error}") from None

@@ -1,0 +1,96 @@
+"""The axes of the matrix that several operators share, and the drawing of a cell's cases."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from opconform.conformance.cases import Case, Cell
+from opconform.conformance.matrix.pairwise import pairwise
+from opconform.conformance.operators import OPERATORS, Call
+from opconform.spec.dtypes import DTYPES, Shape, is_integral
+
+T = TypeVar("T")
+
+# layouts.py says what each is for. The other offsets come with the tails.
+LAYOUTS = (
+    "dense",
+    "channels-last",
+    "channel-slice",
+    "transposed",
+    "permuted",
+    "stepped",
+    "cropped",
+    "spaced",
+    "offset1",
+    "broadcast",
+    "broadcast-last",
+    "reversed",
+    "flipped",
+)
+OUTS = ("dense", "channels-last", "transposed", "stepped", "cropped", "offset1")
+OFFSETS = ("dense", "offset1", "offset2", "offset3")
+# Layouts that lose no values and that every library can hold, for blocks about something else.
+PLAIN = ("dense", "channels-last", "transposed", "cropped")
+
+# Either side of each vector width, then just past a block of 256 and of 1024 threads.
+TAILS = (*(width + d for width in (4, 8, 16, 32, 64, 128) for d in (-1, 0, 1)), 257, 1025)
+# CUDA allows 65,535 blocks in a grid's second and third dimension.
+LAUNCH = (65535, 65536, 65537)
+LAUNCH_PRODUCTS = ((255, 257), (256, 256), (257, 256))
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The source of one round of one cell. Later rounds, which only `full` has, go larger."""
+
+    cell: Cell
+    rng: random.Random
+    round: int
+
+    @property
+    def is_main(self) -> bool:
+        """float32 is the dtype that every kernel has, so it gets the costly blocks in full."""
+        return self.cell.dtype == "float32"
+
+    @property
+    def is_float(self) -> bool:
+        return not is_integral(DTYPES[self.cell.dtype])
+
+    @property
+    def backward(self) -> bool:
+        return OPERATORS[self.cell.op].backward
+
+    def pick(self, values: Sequence[T]) -> T:
+        return self.rng.choice(values)
+
+    def share(self, values: Sequence[T], one_in: int) -> Sequence[T]:
+        """All the values for float32 and in later rounds. Other dtypes share them out."""
+        if self.is_main or self.round:
+            return values
+        return self.rng.sample(values, -(-len(values) // one_in))
+
+    def rows(self, axes: Mapping[str, Sequence[Any]], one_in: int) -> Iterator[dict[str, Any]]:
+        """Rows with every pair of values, or a share of them that still has every value."""
+        rows = list(pairwise(axes, self.rng))
+        kept = list(self.share(rows, one_in))
+        for name, values in axes.items():
+            for value in values:
+                if not any(row[name] == value for row in kept):
+                    kept.append(self.pick([row for row in rows if row[name] == value]))
+        return map(dict, kept)
+
+    def between(self, low: int, high: int) -> int:
+        return self.rng.randint(low, max(low, high))
+
+    def distinct(self, count: int, low: int, high: int) -> Shape:
+        """Lengths that all differ, so that no two axes can be exchanged unseen."""
+        return tuple(self.rng.sample(range(low, max(high + 1, low + count)), count))
+
+    def case(self, shape: Sequence[int], call: Call, **details: Any) -> Case:
+        seed = self.rng.getrandbits(14)
+        return Case(self.cell.op, self.cell.dtype, tuple(shape), call, seed=seed, **details)
+
+
+def put(values: Sequence[T], position: int, value: T) -> tuple[T, ...]:
+    return (*values[:position], value, *values[position + 1 :])

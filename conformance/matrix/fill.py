@@ -1,0 +1,98 @@
+"""The cases of full, full_like and fill_. Each block of a cell is there for one kind of fault."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from opconform.conformance.cases import AFTERS, Case, Cell
+from opconform.conformance.matrix import axes
+from opconform.conformance.matrix.axes import Draw, put
+from opconform.conformance.matrix.values import ordinary, values
+from opconform.spec.dtypes import DTYPES, Scalar
+from opconform.spec.fill import Fill
+
+
+def _case(draw: Draw, shape: Sequence[int], value: Scalar | None = None, **details: Any) -> Case:
+    if draw.cell.op == "full":
+        details.pop("layout", None)
+        details.pop("data", None)
+    if draw.cell.op == "fill_":
+        details.pop("out", None)
+    return draw.case(shape, Fill(ordinary(draw.cell.dtype) if value is None else value), **details)
+
+
+def geometry_axes(draw: Draw) -> dict[str, Sequence[Any]]:
+    return {
+        "layout": (*axes.LAYOUTS, "overlapping") if draw.cell.op != "full" else ("dense",),
+        "out": axes.OUTS if draw.cell.op == "full" else ("dense", "stepped"),
+        "rank": (1, 2, 3, 4, 5) if draw.cell.op != "full_like" or draw.is_main else (2, 4),
+        # Zero takes the memset path, which ignores strides.
+        "value": (ordinary(draw.cell.dtype), 0),
+    }
+
+
+def _geometry(draw: Draw) -> Iterator[Case]:
+    """Every pair of values of the main axes."""
+    for row in draw.rows(geometry_axes(draw), 3):
+        yield _case(draw, draw.distinct(row.pop("rank"), 2, 6 + draw.round % 3), **row)
+
+
+def _values(draw: Draw) -> Iterator[Case]:
+    for value in values(draw.cell.dtype):
+        yield _case(draw, draw.distinct(draw.between(1, 2), 2, 5), value)
+        if draw.round:
+            yield _case(draw, draw.pick(((), (1,), (1, 1), (0,))), value)
+    if draw.cell.op != "full" and draw.is_float:
+        # Old contents must not reach the result, as they do in x * 0 + value.
+        yield _case(draw, (3, 7), data="bits")
+
+
+def _odd_shapes(draw: Draw) -> Iterator[Case]:
+    for shape in ((), (1,), (1, 1, 1), (0,), (2, 0, 3), (2, 1, 2, 3, 1, 2)):
+        yield _case(draw, shape, layout=draw.pick(axes.PLAIN))
+    yield _case(draw, (1,), 1e39)
+    yield _case(draw, (0,), 1e39)
+    if draw.cell.op == "full":
+        yield _case(draw, (2, -1))
+
+
+def _tails(draw: Draw) -> Iterator[Case]:
+    """Lengths either side of a vector or a block, from every misalignment."""
+    in_place = draw.cell.op == "fill_"
+    for length in (*draw.share(axes.TAILS[:-1], 1 if in_place else 3), axes.TAILS[-1]):
+        for offset in draw.share(axes.OFFSETS, 2) if in_place else [draw.pick(axes.OFFSETS)]:
+            yield _case(draw, (length,), layout=offset, out=offset)
+    for length, layout in itertools.product((17, 131), ("cropped", "stepped")):
+        yield _case(draw, (3, length), layout=layout, out=layout)
+
+
+def _launch_limits(draw: Draw) -> Iterator[Case]:
+    """One axis, or a product of two, at CUDA's grid limit; all the others tiny."""
+    if draw.round % 4:
+        return
+    for length in axes.LAUNCH if draw.is_main else axes.LAUNCH[-1:]:
+        for rank in (1, 2, 3, 4) if draw.is_main else (2,):
+            for position in range(rank):
+                layout = draw.pick(("dense", "stepped"))
+                shape = put((*[1] * (rank - 1), 2), position, length)
+                yield _case(draw, shape, layout=layout, out=layout)
+    if draw.is_main:
+        yield from (_case(draw, (*product, 2)) for product in axes.LAUNCH_PRODUCTS)
+
+
+def _repeats(draw: Draw) -> Iterator[Case]:
+    """Shapes that were seen before: in the same case, and in every other cell and layout."""
+    for after in AFTERS:
+        yield _case(draw, draw.distinct(3, 7, 12), after=after)
+    yield _case(draw, draw.distinct(3, 7, 12), -0.0, after="options")
+    for layout in axes.PLAIN[::3]:
+        yield _case(draw, (2, 3, 4, 5), layout=layout)
+
+
+def cells() -> Iterator[Cell]:
+    return (Cell(op, "", dtype) for op in ("full", "full_like", "fill_") for dtype in DTYPES)
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    for block in (_geometry, _values, _odd_shapes, _tails, _launch_limits, _repeats):
+        yield from block(draw)

@@ -1,0 +1,16 @@
+"""Imported once by the fork server, so that no worker has to wait for PyTorch."""
+
+import signal
+import threading
+
+# Ctrl-C reaches the server too. The parent ends the run, and the server follows it.
+if threading.current_thread() is threading.main_thread():
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+import torch
+
+# Autograd imports this on the first explicit gradient, which takes half a second.
+import torch.fx.experimental.symbolic_shapes  # noqa: F401
+
+import opconform.conformance.worker
+import opconform.implementations.pytorch  # noqa: F401

@@ -1,0 +1,136 @@
+"""A check from start to end: targets and a selection in, a saved run out."""
+
+import platform
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opconform import __version__
+from opconform.conformance.findings import findings
+from opconform.conformance.ids import case_id
+from opconform.conformance.judge import Judgement, Verdict, judge
+from opconform.conformance.lane import Loss
+from opconform.conformance.pool import Pool
+from opconform.conformance.record import Chosen, Environment, Group, Run, TargetRun
+from opconform.conformance.selection import Plan, Selection
+from opconform.conformance.tally import Tally
+from opconform.conformance.trial import Symptom
+from opconform.conformance.witness import Installed
+from opconform.implementations.errors import UsageError
+from opconform.implementations.targets import Offer, Source
+
+# Wraps the finished batches of a target, given its name and their number, to show progress.
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    jobs: int
+    timeout: float
+    progress: Progress = lambda batches, name, count: batches
+
+
+def as_judgement(result: Judgement | Loss | None) -> Judgement:
+    if isinstance(result, Judgement):
+        return result
+    if result is None:
+        return Judgement(Verdict.NOT_RUN)
+    if result.hung:
+        return Judgement(Verdict.TIMEOUT, "", Symptom.TIMEOUT, result.how, stderr=result.stderr)
+    alone = (
+        "it needs earlier cases: alone in a fresh worker it did not crash"
+        if result.needs_earlier
+        else "confirmed alone in a fresh worker"
+    )
+    return Judgement(
+        Verdict.CRASH,
+        symptom=Symptom.CRASH,
+        detail=f"{result.how}; {alone}",
+        stderr=result.stderr,
+        needs_earlier=result.needs_earlier,
+    )
+
+
+def _plan(source: Source, offer: Offer, selection: Selection) -> Plan:
+    plan = Plan(selection, offer.operators)
+    for operator in offer.lacking_mode:
+        if len(modes := plan.modes(operator)) > 1:
+            raise UsageError(
+                f"{operator} in {source.text} has no mode parameter: add one, or say which mode "
+                f"it implements, as in -k {min(modes)}"
+            )
+    if not any(plan.batches()):
+        raise UsageError(
+            f"the selection matches no case of {source.text}, "
+            f"which offers {', '.join(offer.operators)}"
+        )
+    return plan
+
+
+def _check_target(
+    source: Source, selection: Selection, settings: Settings
+) -> tuple[TargetRun, list[Group], Installed]:
+    tally = Tally()
+    jobs = min(settings.jobs, len(selection.cases) or settings.jobs)
+    with Pool(source, jobs, settings.timeout) as pool:
+        plan = _plan(source, pool.offer, selection)
+        finished = pool.map(judge, plan.batches())
+        for cases, results in settings.progress(finished, source.name, len(plan.cells)):
+            for case, result in zip(cases, results, strict=True):
+                tally.add(case, as_judgement(result))
+    run = TargetRun(
+        name=source.name,
+        about=pool.offer.about,
+        counts=tally.counts,
+        findings=findings(source, tally.failures),
+        excused=tally.excused.listed(),
+        unsupported=tally.unsupported.listed(),
+        computed=tally.computed,
+        compared=tally.compared,
+        identical=tally.identical,
+        nan_bits_changed=tally.nan_bits_changed,
+        worst_of_bound=tally.worst_of_bound,
+        sampled_from=plan.sampled_from,
+        cells=tally.cells,
+    )
+    return run, tally.departures.listed(), pool.installed
+
+
+def environment(installed: Installed) -> Environment:
+    return Environment(
+        opconform=__version__,
+        python=platform.python_version(),
+        platform=f"{platform.system()} {platform.machine()}",
+        numpy=np.__version__,
+        torch=installed.version,
+        cpu_capability=installed.cpu_capability,
+        quirks=installed.quirks,
+    )
+
+
+def check(
+    sources: Sequence[Source], selection: Selection, settings: Settings, notes: Sequence[str] = ()
+) -> Run:
+    """Raises UsageError if any target cannot be loaded or has no selected case."""
+    for source in sources:
+        source.check()
+    targets, departures = [], {}
+    for source in sources:
+        target, seen, installed = _check_target(source, selection, settings)
+        targets.append(target)
+        departures |= {(group.op, group.reason): group for group in seen}
+    return Run(
+        environment=environment(installed),
+        selection=Chosen(
+            tier=selection.tier,
+            seed=selection.seed,
+            keywords=selection.expression.text if selection.expression else None,
+            cases=[case_id(case) for case in selection.cases],
+            sample=selection.sample,
+        ),
+        notes=list(notes),
+        witness=list(departures.values()),
+        targets=targets,
+    )

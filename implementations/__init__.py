@@ -1,0 +1,1 @@
+"""Our JAX and CuPy kernels, and the adapters for PyTorch and for users' code."""

@@ -1,0 +1,15 @@
+"""The two ways in which something cannot be run."""
+
+
+class UsageError(Exception):
+    """Nothing can be judged: the message names the cause, and the command exits with 2."""
+
+
+class Unsupported(NotImplementedError):
+    """A target's signature or array library cannot express one case."""
+
+
+def describe(error: BaseException) -> str:
+    """The type and the first line of an exception."""
+    first = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first}" if first else type(error).__name__

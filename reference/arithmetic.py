@@ -1,0 +1,34 @@
+"""Weighted sums along one axis, in float64."""
+
+import numpy as np
+
+from opconform.spec.dtypes import Array, DType, is_integral, saturation
+from opconform.spec.taps import Table
+
+
+def store(values: Array, dtype: DType) -> Array:
+    """Float64 components rounded, once, to a new dense array of the dtype."""
+    if is_integral(dtype):
+        values = np.clip(np.rint(values), *saturation(dtype))
+    if dtype.kind == "c":
+        values = np.ascontiguousarray(values).view(np.complex128)[..., 0]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.array(values, dtype, order="C")
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def weigh(x: Array, position: int, table: Table) -> Array:
+    """Each output is the weighted sum of its taps. A tap of weight 0 is not read."""
+    sources = np.moveaxis(x, position, -1)[..., table.index]
+    terms = np.where(table.weight != 0, sources * table.weight, 0)
+    return np.moveaxis(terms.sum(axis=-1), -1, position)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def scatter(grad: Array, position: int, table: Table) -> Array:
+    """The transpose of `weigh`: each source collects from the outputs that read it."""
+    grad = np.moveaxis(grad, position, -1)
+    output, tap = np.nonzero(table.weight)
+    total = np.zeros((*grad.shape[:-1], table.in_size))
+    np.add.at(total, (..., table.index[output, tap]), grad[..., output] * table.weight[output, tap])
+    return np.moveaxis(total, -1, position)

@@ -1,0 +1,39 @@
+"""Pad, one axis after another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from opconform.reference.arithmetic import scatter, store
+from opconform.spec.answers import widen
+from opconform.spec.dtypes import Array, Scalar
+from opconform.spec.pad import Pad
+from opconform.spec.pad_answers import source_index
+from opconform.spec.resize import check_gradient
+from opconform.spec.taps import copy_taps
+
+
+def pad(x: Array, pad: Sequence[int], mode: str = "constant", value: Scalar | None = None) -> Array:
+    """`torch.nn.functional.pad`, on any rank and with any number of reflections or wraps."""
+    call = Pad(pad, mode, value)
+    plan = call.lower(x.shape)
+    constant = call.element(plan, x.dtype)
+    for position, axis in plan.passes:
+        index = source_index(axis)
+        x = np.moveaxis(x, position, 0)
+        y = np.full((axis.out_size, *x.shape[1:]), constant)
+        y[index >= 0] = x[index[index >= 0]]
+        x = np.moveaxis(y, 0, position)
+    return x.copy()
+
+
+def pad_backward(
+    grad_output: Array, input_shape: Sequence[int], pad: Sequence[int], mode: str = "constant"
+) -> Array:
+    """The gradient of `pad` with respect to its input."""
+    plan = Pad(pad, mode).lower(tuple(input_shape))
+    check_gradient(grad_output.shape, plan.out_shape)
+    grad = widen(grad_output)
+    for position, axis in plan.passes:
+        grad = scatter(grad, position, copy_taps(source_index(axis), axis.in_size).table)
+    return store(grad, grad_output.dtype)

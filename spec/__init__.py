@@ -1,0 +1,1 @@
+"""What is right: calls, numbered rules, conventions, tap tables, casts, bounds and quirks."""

@@ -1,0 +1,136 @@
+"""What the spec allows in reply to a call, and the comparison of a result with it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import TypeAlias
+
+import numpy as np
+
+from opconform.spec.dtypes import Array, DType, Shape, bits, components, is_integral
+
+
+class Standing(StrEnum):
+    VALID = "valid"
+    OPTIONAL = "optional"  # PyTorch refuses it, yet the spec gives it a meaning
+    INVALID = "invalid"
+    UNDEFINED = "undefined"  # PyTorch has no repeatable answer
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The standing of a call, and the rule that decides it or that defines its result."""
+
+    standing: Standing
+    rule: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`wrong` marks the elements that are not allowed, or is None if all are."""
+
+    wrong: Array | None
+    of_bound: float = 0.0
+
+
+def widen(values: Array) -> Array:
+    """Float64 components. The cast of a signalling NaN is expected here, so it is silent."""
+    with np.errstate(invalid="ignore"):
+        return components(values).astype(np.float64)
+
+
+def _per_element(mask: Array, shape: Shape) -> Array:
+    return mask if mask.shape == shape else np.asarray(mask.any(axis=-1))
+
+
+@dataclass(frozen=True)
+class Bits:
+    """Exactly these bits, except that any NaN matches any NaN (rule accuracy.copy.1)."""
+
+    values: Array
+
+    @property
+    def shape(self) -> Shape:
+        return self.values.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.values.dtype
+
+    def compare(self, got: Array) -> Comparison:
+        if got.tobytes() == self.values.tobytes():
+            return Comparison(None)
+        wrong = bits(got) != bits(self.values)
+        if not is_integral(self.dtype):
+            wrong &= ~(np.isnan(widen(got)) & np.isnan(widen(self.values)))
+        return Comparison(_per_element(wrong, self.shape) if wrong.any() else None)
+
+    def around(self, values: Array) -> "Bits":
+        return Bits(values)
+
+
+@dataclass(frozen=True)
+class Near:
+    """Each component within `bound` of `exact` (rules accuracy.bound.1 and accuracy.finite.1).
+
+    `may` and `must` mark the outputs that may and that must be non-finite. An infinite bound
+    leaves an output unjudged.
+    """
+
+    dtype: DType
+    exact: Array
+    bound: Array
+    may: Array | None = None
+    must: Array | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.exact.shape[:-1] if self.dtype.kind == "c" else self.exact.shape
+
+    @property
+    def values(self) -> Array:
+        """The exact result, for display."""
+        shown = self.exact if self.must is None else np.where(self.must, np.nan, self.exact)
+        if self.dtype.kind == "c":
+            return np.ascontiguousarray(shown).view(np.complex128)[..., 0]
+        return shown
+
+    def compare(self, got: Array) -> Comparison:
+        values = widen(got)
+        with np.errstate(all="ignore"):
+            share = np.abs(values - self.exact) / self.bound
+        if self.may is not None:
+            finite = np.isfinite(values)
+            share = np.where(self.may & ~finite, 0.0, share)
+            if self.must is not None:
+                share = np.where(self.must & finite, np.inf, share)
+        worst = float(share.max(initial=0.0))
+        if worst <= 1:
+            return Comparison(None, worst)
+        worst = float(share.max(initial=0.0, where=np.isfinite(share)))
+        return Comparison(_per_element(~(share <= 1), self.shape), worst)
+
+    def around(self, values: Array) -> "Near":
+        """The same bound about other values."""
+        centre = widen(values)
+        lost = ~np.isfinite(centre)
+        return replace(self, exact=np.where(lost, 0.0, centre), may=lost, must=lost)
+
+
+Answer: TypeAlias = Bits | Near
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """An answer that a rule allows besides the spec's own. None stands for a refusal."""
+
+    rule: str
+    answer: Answer | None
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The spec's answer, None for a refusal. `others` is computed only when it is needed."""
+
+    answer: Answer | None
+    others: Callable[[], Iterable[Allowed]] = tuple

@@ -1,0 +1,238 @@
+"""The exact result of a set of tap tables, and the error that a correct kernel may make.
+
+The derivations are rules accuracy.bound.1 (forward) and accuracy.bound.2 (backward).
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from opconform.spec.answers import Near, widen
+from opconform.spec.convention import Filter
+from opconform.spec.dtypes import (
+    Array,
+    DType,
+    component,
+    float_info,
+    is_integral,
+    saturation,
+    value_range,
+    working,
+)
+from opconform.spec.taps import Table, Taps
+
+Passes: TypeAlias = Sequence[tuple[int, Taps]]
+
+
+@dataclass(frozen=True)
+class Roundoff:
+    """The relative error of one operation: on a coordinate, in a sum, and on storing a value.
+
+    `flushed` is the most that flushing a term to zero loses; `underflow`, that storing does.
+    """
+
+    coordinate: float
+    sum: float
+    store: float
+    flushed: float
+    underflow: float
+
+
+@cache
+def roundoff(dtype: DType) -> Roundoff:
+    work = float_info(working(dtype))
+    # The exact value is itself worked out in float64, so its error adds to the kernel's.
+    unit = float(work.eps) / 2 + 2.0**-53
+    if is_integral(dtype) or component(dtype) == working(dtype):
+        return Roundoff(unit, unit, 0.0, float(work.smallest_normal), 0.0)
+    stored = float_info(dtype)
+    return Roundoff(
+        unit,
+        unit,
+        float(stored.eps) / 2,
+        float(work.smallest_normal),
+        float(stored.smallest_subnormal),
+    )
+
+
+def summing_in(dtype: DType, accumulator: DType) -> Roundoff:
+    """The roundoff of a kernel that keeps its partial sums in a narrow type."""
+    narrow = float_info(accumulator)
+    usual = roundoff(dtype)
+    return replace(
+        usual,
+        sum=max(usual.sum, float(narrow.eps) / 2),
+        flushed=max(usual.flushed, float(narrow.smallest_subnormal)),
+    )
+
+
+class _Errors:
+    """What one table contributes to a bound, at one roundoff."""
+
+    def __init__(self, taps: Taps, unit: Roundoff) -> None:
+        self._table, self._first, self._last = taps.table, taps.first, taps.last
+        self.absolute = replace(taps.table, weight=taps.magnitude)
+        self._stretch = taps.stretch
+        linear = taps.filter is Filter.LINEAR
+        self.weight_operations = 16 if taps.filter in (Filter.CUBIC, Filter.LANCZOS) else 2
+        self.slip = np.zeros(len(taps.first))
+        if taps.coordinate is not None:
+            reach = np.abs(taps.coordinate) + 0.5 + max(taps.count, 2 if linear else 4)
+            self.slip = 3 * unit.coordinate * reach * (1 if linear else 2)
+            self.slip += unit.store / 2 if linear else 0.0
+
+    @cached_property
+    def window(self) -> Array:
+        """Each output's taps and one more on either side; short rows repeat their last."""
+        low = np.maximum(self._first - 1, 0)[:, None]
+        high = np.minimum(self._last + 1, self._table.in_size - 1)[:, None]
+        return np.asarray(np.minimum(low + np.arange((high - low).max() + 1), high))
+
+    @cached_property
+    def reach(self) -> Table:
+        """Weight 1 on every source of the window."""
+        fresh = np.diff(self.window, axis=1, prepend=-1) > 0
+        return Table(self._table.in_size, self.window, fresh.astype(np.float64))
+
+    @cached_property
+    def doubt(self) -> Table:
+        """The most by which each weight of the window may be off."""
+        return replace(self.reach, weight=self.reach.weight * self.slip[:, None] / self._stretch)
+
+    @cached_property
+    def certain(self) -> Table:
+        """Weight 1 on the sources whose weight no rounding takes to zero."""
+        sure = np.abs(self._table.weight) > self.slip[:, None]
+        return replace(self._table, weight=sure.astype(np.float64))
+
+    @cached_property
+    def readers(self) -> Array:
+        """How many outputs may read each source."""
+        table = self.reach if self.slip.any() else self.certain
+        return table.apply(np.ones(len(table.index)), 0, transposed=True)
+
+
+_KNOWN: WeakKeyDictionary[Taps, dict[Roundoff, _Errors]] = WeakKeyDictionary()
+
+
+def _errors(taps: Taps, unit: Roundoff) -> _Errors:
+    known = _KNOWN.setdefault(taps, {})
+    if unit not in known:
+        known[unit] = _Errors(taps, unit)
+    return known[unit]
+
+
+def _through(x: Array, tables: Iterable[tuple[int, Table]], transposed: bool = False) -> Array:
+    for position, table in tables:
+        x = table.apply(x, position, transposed=transposed)
+    return x
+
+
+def _along(values: Array, position: int, rank: int) -> Array:
+    return values.reshape(-1, *[1] * (rank - position - 1))
+
+
+def _largest(x: Array, position: int, window: Array) -> Array:
+    return np.asarray(x.take(window.T, axis=position).max(axis=position))
+
+
+def _slope_term(x: Array, errors: Sequence[tuple[int, _Errors]]) -> Array | float:
+    """A coordinate that slips moves the result by the slip times the steepest step nearby."""
+    total: Array | float = 0.0
+    for position, along in errors:
+        if x.shape[position] == 1 or not along.slip[0]:
+            continue
+        before = (slice(None),) * position
+        steps = np.abs(x[(*before, slice(1, None))] - x[(*before, slice(-1))])
+        pairs = np.minimum(along.window[:, :-1], along.window[:, -1:] - 1)
+        steps = _largest(steps, position, pairs) * _along(along.slip, position, x.ndim)
+        for other, across in errors:
+            if other != position:
+                steps = _largest(steps, other, across.window)
+        total = total + steps
+    return total
+
+
+def _finite_part(values: Array) -> tuple[Array, Array | None]:
+    """Float64 values with zero for NaN and Inf, and 1 wherever one of those stood."""
+    x = widen(values)
+    finite = np.isfinite(x)
+    return (x, None) if finite.all() else (np.where(finite, x, 0.0), 1.0 - finite)
+
+
+def _near(
+    dtype: DType,
+    exact: Array,
+    bound: Array,
+    peak: Array,
+    lost: Array | None,
+    errors: Sequence[tuple[int, _Errors]],
+    transposed: bool,
+) -> Near:
+    """Completes a bound with rounding to integers, overflow and non-finite inputs."""
+    if is_integral(dtype):
+        return Near(dtype, np.clip(exact, *saturation(dtype)), bound + max(len(errors), 1))
+    ceiling = value_range(dtype)[1] / 4
+    may = peak > ceiling if peak.max(initial=0.0) > ceiling else None
+    if lost is None:
+        return Near(dtype, exact, bound, may)
+    reached = _through(lost, [(at, each.reach) for at, each in errors], transposed) > 0
+    if dtype.kind == "c":
+        # A complex product mixes the parts, even if one factor is real.
+        reached = reached.any(axis=-1, keepdims=True)
+    must = _through(lost, [(at, each.certain) for at, each in errors], transposed) > 0
+    return Near(dtype, exact, bound, reached if may is None else reached | may, must)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def forward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Near:
+    unit = unit or roundoff(values.dtype)
+    x, lost = _finite_part(values)
+    errors = [(position, _errors(taps, unit)) for position, taps in passes]
+    exact = _through(x, [(position, taps.table) for position, taps in passes])
+    magnitude = _through(np.abs(x), [(position, each.absolute) for position, each in errors])
+    if all(taps.coordinate is None for _, taps in passes):
+        # A mean is one long sum, divided at the end.
+        terms = math.prod(taps.count for _, taps in passes)
+        operations = terms + 2 * len(passes)
+        peak = magnitude * terms if unit.sum > unit.coordinate or not unit.store else magnitude
+    else:
+        operations = sum(taps.count for _, taps in passes)
+        operations += sum(each.weight_operations for _, each in errors)
+        peak = magnitude
+    stores = len(passes) + 1
+    bound = magnitude * (operations * unit.sum + stores * unit.store) + _slope_term(x, errors)
+    bound += operations * unit.flushed + stores * unit.underflow
+    return _near(values.dtype, exact, bound, peak, lost, errors, transposed=False)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def backward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Near:
+    unit = unit or roundoff(values.dtype)
+    grad, lost = _finite_part(values)
+    errors = [(position, _errors(taps, unit)) for position, taps in passes]
+    exact = _through(grad, [(position, taps.table) for position, taps in passes], True)
+    magnitude, slack = np.abs(grad), None
+    terms = np.ones(())
+    for position, each in errors:
+        if slack is not None:
+            doubted, slack = magnitude + slack, _through(slack, [(position, each.absolute)], True)
+        else:
+            doubted = magnitude
+        if each.slip[0]:
+            added = each.doubt.apply(doubted, position, transposed=True)
+            slack = added if slack is None else slack + added
+        magnitude = each.absolute.apply(magnitude, position, transposed=True)
+        terms = terms * _along(each.readers, position, grad.ndim)
+    operations = terms + sum(each.weight_operations for _, each in errors)
+    stores = len(passes) + 1
+    bound = magnitude * (operations * unit.sum + stores * unit.store)
+    bound += operations * unit.flushed + stores * unit.underflow
+    if slack is not None:
+        bound += slack
+    return _near(values.dtype, exact, bound, magnitude, lost, errors, transposed=True)
