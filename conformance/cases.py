@@ -74,5 +74,7 @@ class Case:
 
     def earlier(self) -> "Case":
         """The call that goes first in a case with `after`."""
-        call = self.operator.earlier(self.call, self.shape) if self.after == "options" else self.call
+        call = (
+            self.operator.earlier(self.call, self.shape) if self.after == "options" else self.call
+        )
         return replace(self, call=call, after=None, data="noise", seed=self.seed + 1)

@@ -21,7 +21,11 @@ MAX_LENGTH = 1000
 MAX_RANK = 8
 MAX_ELEMENTS = 2**26
 
-_SHORT = {"scale_factor": "scale", "align_corners": "corners", "recompute_scale_factor": "recompute"}
+_SHORT = {
+    "scale_factor": "scale",
+    "align_corners": "corners",
+    "recompute_scale_factor": "recompute",
+}
 _CASE_FIELDS = [field for field in fields(Case) if field.default is not MISSING]
 
 

@@ -51,7 +51,9 @@ def words(case: Case) -> set[str]:
 
 def _word(text: str) -> str:
     spellings = {word.replace("-", "_"): word for word in WORDS}
-    return _SYNONYMS.get(text) or spellings.get(text.replace("-", "_")) or choice(text, WORDS, "word")
+    return (
+        _SYNONYMS.get(text) or spellings.get(text.replace("-", "_")) or choice(text, WORDS, "word")
+    )
 
 
 def _truth(node: ast.expr, true: Collection[str], known: Collection[str]) -> bool | None:

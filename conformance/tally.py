@@ -59,7 +59,9 @@ class Tally:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {verdict: sum(cell[verdict] for cell in self._cells.values()) for verdict in VERDICTS}
+        return {
+            verdict: sum(cell[verdict] for cell in self._cells.values()) for verdict in VERDICTS
+        }
 
     @property
     def cells(self) -> list[CellCounts]:

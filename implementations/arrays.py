@@ -118,8 +118,10 @@ class CupyArrays(Arrays):
         start = copy.data + geometry.offset * size
         return Held(
             self._cupy.ndarray(geometry.shape, buffer.dtype, start, strides),
-            lambda result: isinstance(result, self._cupy.ndarray)
-            and 0 <= result.data.ptr - copy.data.ptr < raw.size,
+            lambda result: (
+                isinstance(result, self._cupy.ndarray)
+                and 0 <= result.data.ptr - copy.data.ptr < raw.size
+            ),
             lambda: np.copyto(raw, copy.get()),
         )
 

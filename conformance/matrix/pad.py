@@ -53,7 +53,6 @@ def _case(draw: Draw, shape: Sequence[int], pairs: Sequence[Pair], **details: An
     return draw.case(shape, Pad(amounts, draw.cell.mode, details.pop("value", usual)), **details)
 
 
-
 def _shape(draw: Draw, rank: int, padded: int) -> Shape:
     top = 3 if rank > 5 else 6 + 3 * (draw.round % 3) * (padded < 3)
     padded_lengths = draw.distinct(padded, 3, top) if padded < 4 else (3, 2, 4, 2, 3)[:padded]

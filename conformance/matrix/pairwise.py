@@ -14,7 +14,9 @@ def _covering(sizes: tuple[int, ...]) -> list[list[int]]:
     rng = random.Random(0)
     for size in sizes[2:]:
         width = len(rows[0])
-        missing = {(a, v, new) for a in range(width) for v in range(sizes[a]) for new in range(size)}
+        missing = {
+            (a, v, new) for a in range(width) for v in range(sizes[a]) for new in range(size)
+        }
         for row in rows:
             # Ties are broken at random, which also spreads the triples.
             gains = [

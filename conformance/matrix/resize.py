@@ -187,7 +187,9 @@ def _values(v: _Variant) -> Iterator[Case]:
     kinds = ["constant", "index", "contrast"]
     if v.draw.is_float:
         kinds += ["large", "tiny", "nonfinite", "nonfinite"] + ["bits"] * v.copies
-    for kind, ratio, turn in itertools.product(kinds, ("grow", "shrink"), v.draw.share(v.counts, 3)):
+    for kind, ratio, turn in itertools.product(
+        kinds, ("grow", "shrink"), v.draw.share(v.counts, 3)
+    ):
         count = turn if v.draw.is_main or v.draw.round else v.draw.pick(v.counts)
         pair = (v.draw.between(9, 14), v.draw.between(15, 31))[:: 1 if ratio == "grow" else -1]
         pairs = v.around((count, v.draw.between(0, count - 1)), pair)
@@ -214,7 +216,9 @@ def _ties(v: _Variant) -> Iterator[Case]:
 
 def _scales(v: _Variant) -> Iterator[Case]:
     """Scale factors at which the spelling, a shortcut or the rounding of the length matters."""
-    spellings = [(each, None) for each in SCALES] + [(each, True) for each in v.draw.share(SCALES, 4)]
+    spellings = [(each, None) for each in SCALES] + [
+        (each, True) for each in v.draw.share(SCALES, 4)
+    ]
     for (n, scale), recompute in spellings:
         if n > 1000 and not (v.draw.is_main and not recompute):
             continue

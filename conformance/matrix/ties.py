@@ -45,7 +45,9 @@ def tie_pairs(mode: str) -> list[list[tuple[int, int]]]:
     def pairs(index: Array, *others: Array) -> list[tuple[int, int]]:
         parts = np.all([((index != other) & (i < m)).any(axis=-1) for other in others], axis=0)
         found = np.argwhere(parts) + 1
-        return [(a, b) for a, b in found[np.argsort(found.max(axis=1), kind="stable")[:40]].tolist()]
+        return [
+            (a, b) for a, b in found[np.argsort(found.max(axis=1), kind="stable")[:40]].tolist()
+        ]
 
     def is_allowed(index: Array, a: int, b: int) -> bool:
         tables = nearest_tables(Axis(a, b, convention(mode, False, False, False)))

@@ -1,0 +1,119 @@
+"""JAX kernels. They take JAX arrays, also under jit, grad and vmap, or NumPy arrays.
+
+A JAX array is traced like any JAX code, so each new shape compiles. A NumPy array goes through
+kernels that take shapes and strides as values, which compile once per size bucket, and the result
+is a NumPy array.
+"""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from opconform.implementations.jax import flat, tables, traced
+from opconform.spec.convention import Resize
+from opconform.spec.dtypes import Scalar
+from opconform.spec.fill import cast, check_shape
+from opconform.spec.pad import Pad
+from opconform.spec.resize import Interpolate, check_gradient
+
+__all__ = [
+    "fill_",
+    "full",
+    "full_like",
+    "interpolate",
+    "interpolate_backward",
+    "pad",
+    "pad_backward",
+]
+
+
+def _kernels(x: Any) -> ModuleType:
+    return flat if isinstance(x, np.ndarray) else traced
+
+
+def _forward(x: Any, plan: Resize) -> Any:
+    zero = np.zeros((), x.dtype)
+    if 0 in plan.out_shape:
+        return _kernels(x).filled(plan.out_shape, zero)
+    passes = [(position, tables.resize(axis)) for position, axis in plan.passes]
+    if plan.copies:
+        return _kernels(x).gather(x, passes, zero)
+    return _kernels(x).weigh(x, passes)
+
+
+def _backward(grad: Any, input_shape: Sequence[int], plan: Resize) -> Any:
+    check_gradient(grad.shape, plan.out_shape)
+    if not grad.size:
+        return _kernels(grad).filled(tuple(input_shape), np.zeros((), grad.dtype))
+    passes = [(position, tables.resize(axis)) for position, axis in plan.passes]
+    return _kernels(grad).scatter(grad, passes)
+
+
+def interpolate(
+    x: Any,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+) -> Any:
+    """`torch.nn.functional.interpolate`. Under jit, every argument but `x` is static."""
+    call = Interpolate(size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
+    return _forward(x, call.lower(x.shape, x.dtype))
+
+
+def interpolate_backward(
+    grad_output: Any,
+    input_shape: Sequence[int],
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+) -> Any:
+    """The gradient of `interpolate` with respect to its input."""
+    call = Interpolate(size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
+    plan = call.lower(tuple(input_shape), grad_output.dtype, backward=True)
+    return _backward(grad_output, input_shape, plan)
+
+
+def pad(x: Any, pad: Sequence[int], mode: str = "constant", value: Scalar | None = None) -> Any:
+    """`torch.nn.functional.pad`. Under jit, every argument but `x` is static."""
+    call = Pad(pad, mode, value)
+    plan = call.lower(x.shape)
+    constant = call.element(plan, x.dtype)
+    if not x.size or 0 in plan.out_shape:
+        return _kernels(x).filled(plan.out_shape, constant)
+    return _kernels(x).gather(x, [(at, tables.pad(axis)) for at, axis in plan.passes], constant)
+
+
+def pad_backward(
+    grad_output: Any, input_shape: Sequence[int], pad: Sequence[int], mode: str = "constant"
+) -> Any:
+    """The gradient of `pad` with respect to its input."""
+    plan = Pad(pad, mode).lower(tuple(input_shape))
+    check_gradient(grad_output.shape, plan.out_shape)
+    kernels = _kernels(grad_output)
+    if not grad_output.size or 0 in input_shape:
+        return kernels.filled(tuple(input_shape), np.zeros((), grad_output.dtype))
+    return kernels.scatter(grad_output, [(at, tables.pad(axis)) for at, axis in plan.passes])
+
+
+def full(shape: Sequence[int], value: Scalar, dtype: DTypeLike) -> Any:
+    """`torch.full`, as a JAX array. A 64-bit dtype is kept even if JAX's x64 mode is off."""
+    return flat.full(check_shape(tuple(shape)), cast(value, np.dtype(dtype)))
+
+
+def full_like(x: Any, value: Scalar) -> Any:
+    """A new array with the shape and dtype of `x`."""
+    return _kernels(x).filled(x.shape, cast(value, x.dtype))
+
+
+def fill_(x: Any, value: Scalar) -> Any:
+    """Fills a NumPy view in place. A JAX array is immutable, so the result is a new one."""
+    return flat.fill(x, cast(value, x.dtype)) if isinstance(x, np.ndarray) else full_like(x, value)

@@ -1,0 +1,89 @@
+"""The same CUDA source and launch code, compiled with the host's C++ compiler."""
+
+import ctypes
+import math
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from opconform.implementations.builtin import compiler
+from opconform.implementations.cupy.device import View, kernel_names, read, source
+from opconform.implementations.cupy.kernels import Kernels
+from opconform.implementations.errors import UsageError
+from opconform.spec.dtypes import Array, Shape
+
+_FLAGS = ("-std=c++17", "-O2", "-ffp-contract=off", "-shared", "-fPIC")
+_GRID_LIMITS = (2**31 - 1, 65535, 65535)
+_BLOCK_LIMITS = (1024, 1024, 64)
+_MOST_THREADS = 1024
+_MOST_ARGUMENT_BYTES = 4096
+
+
+def _build(code: str) -> ctypes.CDLL:
+    command = compiler()
+    if command is None:
+        raise UsageError("cupy-host needs a C++ compiler")
+    launchers = "".join(f"LAUNCHER({name})\n" for name in kernel_names(code))
+    with TemporaryDirectory(prefix="opconform-", ignore_cleanup_errors=True) as folder:
+        unit, library = Path(folder, "kernels.cpp"), Path(folder, "kernels.so")
+        unit.write_text(read("host.h") + code + launchers, "utf-8")
+        built = subprocess.run(
+            [*command, *_FLAGS, unit, "-o", library],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if built.returncode:
+            raise UsageError(f"{command[0]} cannot build cupy-host:\n{built.stderr[-2000:]}")
+        return ctypes.CDLL(str(library))
+
+
+def _check_limits(grid: Shape, block: Shape, arguments: bytes) -> None:
+    """Refuses a launch that CUDA would refuse."""
+    for what, lengths, limits in (("grid", grid, _GRID_LIMITS), ("block", block, _BLOCK_LIMITS)):
+        if not all(1 <= length <= limit for length, limit in zip(lengths, limits, strict=False)):
+            raise RuntimeError(f"invalid configuration: {what} {lengths} is not within {limits}")
+    if math.prod(block) > _MOST_THREADS:
+        raise RuntimeError(f"invalid configuration: block {block} has over {_MOST_THREADS} threads")
+    if len(arguments) > _MOST_ARGUMENT_BYTES:
+        raise RuntimeError(f"invalid configuration: {len(arguments)} bytes of arguments")
+
+
+class Host:
+    def __init__(self, code: str) -> None:
+        self._library = _build(code)
+
+    def allocate(self, size: int) -> tuple[int, Any]:
+        # All ones is a NaN, or a bad index, for a kernel that reads what it never wrote.
+        owner = np.full(size, 0xFF, np.uint8)
+        return owner.__array_interface__["data"][0], owner
+
+    def upload(self, memory: Array) -> tuple[int, Any]:
+        owner = memory.copy()
+        return owner.__array_interface__["data"][0], owner
+
+    def download(self, owner: Any) -> Array:
+        return np.asarray(owner)
+
+    def adopt(self, array: Any) -> View:
+        raise TypeError(f"expected a NumPy array, not {type(array).__name__}")
+
+    def publish(self, view: View) -> Any:
+        return view.owner.view(view.dtype).reshape(view.shape)
+
+    def launch(self, kernel: str, grid: Shape, block: Shape, arguments: bytes) -> None:
+        _check_limits(grid, block, arguments)
+        if math.prod(grid[1:] + block[1:]) > 1:
+            raise RuntimeError("host.h models only the x dimension of a launch")
+        launcher = getattr(self._library, f"launch_{kernel}")
+        if not launcher(grid[0], block[0], arguments, ctypes.c_size_t(len(arguments))):
+            raise RuntimeError(f"{kernel} does not take {len(arguments)} bytes of arguments")
+
+
+def kernels(code: str | None = None) -> Kernels:
+    """Compiles our CUDA source, or the given one."""
+    return Kernels(Host(code or source()))

@@ -1,0 +1,183 @@
+"""The launch of each kernel: its arguments packed as in the .cu files, and its grid."""
+
+import math
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from opconform.implementations.cupy.device import Device, View
+from opconform.spec.convention import Axis, Border, Filter, Integer, Precision
+from opconform.spec.dtypes import (
+    DTYPES,
+    Array,
+    DType,
+    Shape,
+    component,
+    is_integral,
+    saturation,
+    working,
+)
+from opconform.spec.pad import MODES, PadAxis
+
+MAX_RANK = 10
+_BLOCK = 256
+_WARP = 32
+# Enough blocks to fill any GPU. Past this, each thread takes several elements.
+_MOST_BLOCKS = 1 << 16
+_TYPES = {dtype: code for code, dtype in enumerate(DTYPES.values())}
+_KEEP, _TO_EVEN, _HALF_UP = range(3)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Device pointers to each output's first source and to its weights, which may be null."""
+
+    in_size: int
+    out_size: int
+    first: int = 0
+    weight: int = 0
+    taps: int = 1
+    fixed: bool = False
+    owner: Any = None
+
+
+Passes = Sequence[tuple[int, Table]]
+
+
+def _launch(device: Device, kernel: str, count: int, *parts: bytes) -> None:
+    if count:
+        block = min(-(-count // _WARP) * _WARP, _BLOCK)
+        device.launch(kernel, (min(-(-count // block), _MOST_BLOCKS),), (block,), b"".join(parts))
+
+
+def _whole(*values: int) -> bytes:
+    return struct.pack(f"{len(values)}q", *values)
+
+
+def _real(*values: float) -> bytes:
+    return struct.pack(f"{len(values)}d", *values)
+
+
+def _per_axis(values: Sequence[int]) -> bytes:
+    if len(values) > MAX_RANK:
+        raise NotImplementedError(f"the CUDA kernels take at most {MAX_RANK} axes")
+    return _whole(*values).ljust(8 * MAX_RANK, b"\0")
+
+
+def _extent(shape: Shape) -> bytes:
+    return _whole(len(shape), math.prod(shape)) + _per_axis(shape)
+
+
+def _view(view: View) -> bytes:
+    return _whole(view.pointer) + _per_axis(view.strides)
+
+
+def _element(element: Array) -> bytes:
+    return element.tobytes().ljust(16, b"\0")
+
+
+def empty(device: Device, shape: Shape, dtype: DType) -> View:
+    pointer, owner = device.allocate(math.prod(shape) * dtype.itemsize)
+    strides = tuple(math.prod(shape[axis + 1 :]) * dtype.itemsize for axis in range(len(shape)))
+    return View(pointer, shape, strides, dtype, owner)
+
+
+def fill(device: Device, out: View, element: Array) -> None:
+    arguments = _extent(out.shape), _view(out), _element(element)
+    _launch(device, f"fill_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
+
+
+def resize_table(device: Device, axis: Axis) -> Table:
+    convention, steps, m = axis.convention, axis.steps, axis.out_size
+    copies = convention.filter is Filter.NEAREST
+    fixed = convention.integer is Integer.FIXED_POINT
+    memory = empty(device, (1 + m + (0 if copies else m * steps.taps),), DTYPES["int64"])
+    first = memory.pointer + 8
+    weight = 0 if copies else first + 8 * m
+    arguments = (
+        _whole(first, weight, memory.pointer if fixed else 0),
+        _whole(axis.in_size, m, steps.taps, list(Filter).index(convention.filter)),
+        _whole(convention.precision is Precision.FLOAT32, convention.border is Border.DROP),
+        _real(steps.offset, steps.step, steps.shift),
+        _real(steps.stretch, steps.radius, convention.cubic_a),
+    )
+    if fixed:
+        fill(device, replace(memory, shape=(1,)), np.zeros((), np.int64))
+    kernels = {Filter.NEAREST: "nearest_table", Filter.BINS: "bins_table"}
+    _launch(device, kernels.get(convention.filter, "filter_table"), m, *arguments)
+    if fixed:
+        _launch(device, "fixed_point_table", m * steps.taps, *arguments)
+    return Table(axis.in_size, m, first, weight, steps.taps, fixed, memory)
+
+
+def pad_table(device: Device, axis: PadAxis) -> Table:
+    memory = empty(device, (axis.out_size,), DTYPES["int64"])
+    sizes = axis.in_size, axis.out_size, axis.before, axis.kept, MODES.index(axis.mode)
+    _launch(device, "pad_table", axis.out_size, _whole(memory.pointer, *sizes))
+    return Table(axis.in_size, axis.out_size, memory.pointer, owner=memory)
+
+
+def gather(device: Device, out: View, x: View, passes: Passes, constant: Array) -> None:
+    tables = {position: table.first for position, table in passes}
+    sources = _per_axis([tables.get(axis, 0) for axis in range(len(out.shape))])
+    arguments = _extent(out.shape), _view(out), _view(x), sources, _element(constant)
+    _launch(device, f"gather_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
+
+
+def _components(view: View) -> View:
+    """A complex view gains an axis for its two parts, and a scalar gains one for a pass."""
+    part = component(view.dtype)
+    count = view.dtype.itemsize // part.itemsize
+    if count == 1 and view.shape:
+        return view
+    return replace(
+        view, shape=(*view.shape, count), strides=(*view.strides, part.itemsize), dtype=part
+    )
+
+
+def _sum_type(dtype: DType) -> DType:
+    return DTYPES["float64"] if is_integral(dtype) else working(dtype)
+
+
+def _resized(shape: Shape, position: int, length: int) -> Shape:
+    return (*shape[:position], length, *shape[position + 1 :])
+
+
+def _pass(
+    device: Device, kernel: str, work: DType, out: View, x: View, position: int, table: Table
+) -> None:
+    shape = out.shape if kernel == "weigh" else x.shape
+    rounding = _HALF_UP if table.fixed else _TO_EVEN if is_integral(out.dtype) else _KEEP
+    arguments = (
+        _extent(shape) + _view(out) + _view(x),
+        _whole(_TYPES[out.dtype], _TYPES[x.dtype], position, table.taps),
+        _whole(table.first, table.weight, rounding),
+        _real(*(saturation(out.dtype) if is_integral(out.dtype) else (0, 0))),
+    )
+    _launch(device, f"{kernel}_{work.itemsize}", math.prod(shape), *arguments)
+
+
+def weigh(device: Device, out: View, x: View, passes: Passes) -> None:
+    out, x = _components(out), _components(x)
+    work = _sum_type(out.dtype)
+    *early, last = passes or [(0, Table(x.shape[0], x.shape[0]))]
+    for position, table in early:
+        shape = _resized(x.shape, position, table.out_size)
+        between = empty(device, shape, out.dtype if table.fixed else work)
+        _pass(device, "weigh", work, between, x, position, table)
+        x = between
+    _pass(device, "weigh", work, out, x, *last)
+
+
+def scatter(device: Device, out: View, grad: View, passes: Passes) -> None:
+    out, grad = _components(out), _components(grad)
+    work = _sum_type(out.dtype)
+    for position, table in passes:
+        total = empty(device, _resized(grad.shape, position, table.in_size), work)
+        fill(device, total, np.zeros((), work))
+        _pass(device, "scatter", work, total, grad, position, table)
+        grad = total
+    weigh(device, out, grad, ())
