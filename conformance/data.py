@@ -23,7 +23,11 @@ def _words(seed: int, count: int, size: int = 8) -> Array:
 
 def _uniform(words: Array) -> Array:
     """In [-1, 1), from the high bits. The low bits are left for other choices."""
-    return words.view("<i8") * 2.0**-63
+    return np.asarray(words.view("<i8") * 2.0**-63)
+
+
+def _scaled(values: Array, exponents: Array, offset: int) -> Array:
+    return np.asarray(np.ldexp(values, exponents.astype(np.int32) + offset))
 
 
 def _noise(count: int, dtype: DType, seed: int) -> Array:
@@ -46,7 +50,7 @@ def _constant(count: int, dtype: DType, seed: int) -> Array:
 
 def _contrast(count: int, dtype: DType, seed: int) -> Array:
     ends = np.array(value_range(dtype) if is_integral(dtype) else (-100, 200), dtype)
-    return ends[_words(seed, count, 1) & 1]
+    return ends.take(_words(seed, count, 1) & 1)
 
 
 def _sparse(count: int, dtype: DType, seed: int) -> Array:
@@ -57,18 +61,18 @@ def _sparse(count: int, dtype: DType, seed: int) -> Array:
 
 def _wide(count: int, dtype: DType, seed: int) -> Array:
     words, reach = _words(seed, count), min(float_info(dtype).maxexp - 6, 20)
-    return np.ldexp(_uniform(words), (words % (2 * reach)).astype(np.int32) - reach)
+    return _scaled(_uniform(words), words % (2 * reach), -reach)
 
 
 def _large(count: int, dtype: DType, seed: int) -> Array:
     top = float_info(dtype).maxexp
-    return np.ldexp(_noise(count, dtype, seed), top - (5 if top <= 16 else 20))
+    return _scaled(_noise(count, dtype, seed), np.array(top), -5 if top <= 16 else -20)
 
 
 def _tiny(count: int, dtype: DType, seed: int) -> Array:
     words = _words(seed, count)
     least = float_info(dtype).minexp
-    return np.ldexp(_uniform(words), (words % 4).astype(np.int32) * (-least // 8 + 1) + least - 1)
+    return _scaled(_uniform(words), words % 4 * (-least // 8 + 1), least - 1)
 
 
 def _nonfinite(count: int, dtype: DType, seed: int) -> Array:

@@ -27,8 +27,7 @@ _CAUSES = {
 
 
 def replay(source: Source, case: Case) -> str:
-    array = ["--array", source.array] if source.array else []
-    return shlex.join(["opconform", "check", source.text, *array, "--case", case_id(case)])
+    return shlex.join(["opconform", "check", *source.arguments, "--case", case_id(case)])
 
 
 def _finding(source: Source, failures: Sequence[tuple[Case, Judgement]]) -> Finding:

@@ -165,7 +165,8 @@ class Lane:
         with suppress(OSError):  # a worker that died while idle is noticed below
             self._pipe.send((task, items))
         loss = self._await(_JUDGE_SECONDS + self._timeout)
-        journal, results = io.BytesIO(self._setup.journal.read_bytes()), []
+        journal = io.BytesIO(self._setup.journal.read_bytes())
+        results: list[Result] = []
         os.truncate(self._setup.journal, 0)
         # A worker that dies after its last result is blamed on that last item.
         with suppress(EOFError, pickle.UnpicklingError):

@@ -39,7 +39,7 @@ class Pool:
             stack.callback(self._threads.shutdown, cancel_futures=True)
             for lane in lanes:
                 stack.callback(lane.close)
-            self.offer, self.installed = list(self._threads.map(Lane.start, lanes))[0]
+            (self.offer, self.installed), *_ = self._threads.map(Lane.start, lanes)
             self._stack = stack.pop_all()
         return self
 

@@ -116,7 +116,8 @@ def check(
     """Raises UsageError if any target cannot be loaded or has no selected case."""
     for source in sources:
         source.check()
-    targets, departures = [], {}
+    targets = []
+    departures: dict[tuple[str, str], Group] = {}
     for source in sources:
         target, seen, installed = _check_target(source, selection, settings)
         targets.append(target)

@@ -38,7 +38,7 @@ class Symptom(StrEnum):
 
 @dataclass
 class Reply:
-    """Values or an error; `declined` if that was NotImplementedError. A fault can go with either."""
+    """Values or an error, `declined` if that was NotImplementedError; and perhaps a fault."""
 
     values: Array | None = None
     error: str = ""
@@ -103,7 +103,7 @@ def attempt(
         try:
             invoke = _invoker(target, function, case)
             arrays.require(DTYPES[case.dtype])
-            held = [each and arrays.hold(each.buffer, each.geometry) for each in (x, out)]
+            held = [arrays.hold(each.buffer, each.geometry) if each else None for each in (x, out)]
             result = invoke(*(each and each.view for each in held))
             written = out or (x if in_place and arrays.mutable else None)
             reply.values = written.view if written else arrays.read(result)

@@ -11,7 +11,7 @@ import numpy as np
 from opconform.conformance.buffers import Guarded
 from opconform.conformance.cases import Case
 from opconform.conformance.trial import Reply, attempt
-from opconform.implementations.functions import SIGNATURES
+from opconform.implementations.functions import AS_PYTORCH
 from opconform.implementations.targets import Source, load
 from opconform.spec.examples import evaluate
 from opconform.spec.resize import Interpolate
@@ -75,7 +75,7 @@ class Witness:
 
             return call
 
-        return SimpleNamespace(**{name: adapt(name) for name in SIGNATURES})
+        return SimpleNamespace(**{name: adapt(name) for name in AS_PYTORCH})
 
     @cached_property
     def installed(self) -> Installed:

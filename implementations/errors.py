@@ -10,6 +10,8 @@ class Unsupported(NotImplementedError):
 
 
 def describe(error: BaseException) -> str:
-    """The type and the first line of an exception."""
+    """The type and the first line of an exception. Our own reasons need no type."""
     first = str(error).strip().partition("\n")[0][:300]
+    if isinstance(error, Unsupported):
+        return first
     return f"{type(error).__name__}: {first}" if first else type(error).__name__

@@ -33,7 +33,12 @@ SIGNATURES = {
     "full": Signature(("shape", "value", "dtype"), {}),
     "full_like": Signature(("x", "value"), {}),
     "fill_": Signature(("x", "value"), {}),
+    "resize": Signature(("x", "shape", "convention"), {}),
+    "resize_backward": Signature(("grad_output", "input_shape", "convention"), {}),
 }
+# Looked for only under --convention, since many modules have some other function called resize.
+BY_CONVENTION = ("resize", "resize_backward")
+AS_PYTORCH = tuple(name for name in SIGNATURES if name not in BY_CONVENTION)
 
 # For these, False says the same as leaving the option out.
 _FLAGS = ("align_corners", "recompute_scale_factor", "antialias")
@@ -49,10 +54,12 @@ def _parameters(function: Callable[..., Any]) -> list[Parameter]:
 
 def guess_operator(name: str, function: Callable[..., Any]) -> str:
     """Which of the signatures a lone function has."""
-    if name in SIGNATURES:
+    if name in AS_PYTORCH:
         return name
     names = {parameter.name for parameter in _parameters(function)}
     direction = "_backward" if names & {"input_shape", "grad_output"} else ""
+    if "convention" in names:
+        return "resize" + direction
     if names & {"size", "scale_factor"}:
         return "interpolate" + direction
     if "pad" in names:

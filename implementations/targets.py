@@ -15,15 +15,25 @@ from typing import Any
 from opconform.implementations.arrays import Arrays, library
 from opconform.implementations.builtin import BUILTINS
 from opconform.implementations.errors import UsageError, describe
-from opconform.implementations.functions import SIGNATURES, Function, guess_operator
+from opconform.implementations.functions import (
+    AS_PYTORCH,
+    BY_CONVENTION,
+    SIGNATURES,
+    Function,
+    guess_operator,
+)
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where a target is: a built-in name, a file or a module, perhaps with `:function`."""
+    """Where a target is: a built-in name, a file or a module, perhaps with `:function`.
+
+    With `by_convention` it is asked for `resize` and its backward, not for PyTorch's functions.
+    """
 
     text: str
     array: str | None = None
+    by_convention: bool = False
 
     @property
     def _parts(self) -> tuple[str, str | None]:
@@ -52,6 +62,11 @@ class Source:
             return self.text
         stem = Path(self.place).stem if self.is_file else self.place.rpartition(".")[2]
         return f"{stem}:{self.function}" if self.function else stem
+
+    @property
+    def arguments(self) -> list[str]:
+        """The words that load this target on a command line."""
+        return [self.text, *(["--array", self.array] if self.array else [])]
 
     def check(self) -> None:
         """Raises UsageError for what can be seen to be missing without loading anything."""
@@ -135,10 +150,11 @@ def _callables(source: Source, module: Any) -> dict[str, Callable[..., Any]]:
         if not callable(function):
             raise UsageError(f"{source.place} has no function {source.function}")
         return {guess_operator(source.function, function): function}
-    found = {name: getattr(module, name, None) for name in SIGNATURES}
+    names = BY_CONVENTION if source.by_convention else AS_PYTORCH
+    found = {name: getattr(module, name, None) for name in names}
     functions = {name: function for name, function in found.items() if callable(function)}
     if not functions:
-        raise UsageError(f"{source.place} defines none of {', '.join(SIGNATURES)}")
+        raise UsageError(f"{source.place} defines none of {', '.join(names)}")
     return functions
 
 

@@ -86,7 +86,7 @@ class TorchArrays(Arrays):
         layout = {4: torch.channels_last, 5: torch.channels_last_3d}.get(len(shape))
         if layout and not grad.is_contiguous() and grad.is_contiguous(memory_format=layout):
             x = x.contiguous(memory_format=layout)
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             y = forward(x.requires_grad_())
         if not getattr(y, "requires_grad", False):
             raise Unsupported("the result is not attached to autograd")

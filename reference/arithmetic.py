@@ -20,8 +20,8 @@ def store(values: Array, dtype: DType) -> Array:
 def weigh(x: Array, position: int, table: Table) -> Array:
     """Each output is the weighted sum of its taps. A tap of weight 0 is not read."""
     sources = np.moveaxis(x, position, -1)[..., table.index]
-    terms = np.where(table.weight != 0, sources * table.weight, 0)
-    return np.moveaxis(terms.sum(axis=-1), -1, position)
+    terms: Array = np.where(table.weight != 0, sources * table.weight, 0)
+    return np.moveaxis(np.asarray(terms.sum(axis=-1)), -1, position)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -30,5 +30,6 @@ def scatter(grad: Array, position: int, table: Table) -> Array:
     grad = np.moveaxis(grad, position, -1)
     output, tap = np.nonzero(table.weight)
     total = np.zeros((*grad.shape[:-1], table.in_size))
-    np.add.at(total, (..., table.index[output, tap]), grad[..., output] * table.weight[output, tap])
+    terms = grad[..., output] * table.weight[output, tap]
+    np.add.at(total.T, table.index[output, tap], terms.T)
     return np.moveaxis(total, -1, position)

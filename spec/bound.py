@@ -184,7 +184,7 @@ def _near(
     reached = _through(lost, [(at, each.reach) for at, each in errors], transposed) > 0
     if dtype.kind == "c":
         # A complex product mixes the parts, even if one factor is real.
-        reached = reached.any(axis=-1, keepdims=True)
+        reached = np.asarray(reached.any(axis=-1, keepdims=True))
     must = _through(lost, [(at, each.certain) for at, each in errors], transposed) > 0
     return Near(dtype, exact, bound, reached if may is None else reached | may, must)
 

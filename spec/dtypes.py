@@ -58,7 +58,7 @@ def working(dtype: DType) -> DType:
 
 @cache
 def float_info(dtype: DType) -> Any:
-    return ml_dtypes.finfo(component(dtype))
+    return ml_dtypes.finfo(component(dtype))  # type: ignore[no-untyped-call]
 
 
 @cache

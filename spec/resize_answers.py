@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -49,11 +50,11 @@ def gradient(grad: Array, shape: Shape, plan: Resize) -> Answer:
     return bound.backward(grad, _tables(plan))
 
 
-def _table_kernel(axis: Axis, real: type[np.floating], fused: bool) -> Array:
+def _table_kernel(axis: Axis, real: Any, fused: bool) -> Array:
     i = np.arange(axis.out_size)
     step = real(1 / axis.scale) if axis.scale else real(axis.in_size) / real(axis.out_size)
     if axis.convention.coordinate is Coordinate.TOP_LEFT:
-        return np.floor((i.astype(real) * step).astype(np.float32))
+        return np.floor(np.asarray(i.astype(real) * step, np.float32))
     centre = (i + 0.5).astype(real)
     if fused:
         # Float64 holds a float32 product exactly. For a float64 product, the last bit that
@@ -61,7 +62,7 @@ def _table_kernel(axis: Axis, real: type[np.floating], fused: bool) -> Array:
         coordinate = (centre.astype(np.float64) * float(step) - 0.5).astype(real)
     else:
         coordinate = centre * step - real(0.5)
-    return np.floor((np.maximum(coordinate, 0).astype(np.float64) + 0.5).astype(np.float32))
+    return np.floor(np.asarray(np.maximum(coordinate, 0).astype(np.float64) + 0.5, np.float32))
 
 
 def _exact_kernel(axis: Axis, step: Fraction) -> Array:

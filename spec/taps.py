@@ -31,6 +31,7 @@ class Table:
         """The table, or its transpose, applied along one axis of finite float64 values."""
         x = x.swapaxes(position, -1)
         lead = x.shape[:-1]
+        y: Array
         if not x.size:
             y = np.zeros((*lead, self.in_size if transposed else len(self.index)))
         elif len(self.index) * self.in_size <= _DENSE_LIMIT:
@@ -88,9 +89,10 @@ def nearest_index(axis: Axis) -> Array:
 
 def filter_weight(convention: Convention, distance: Array) -> Array:
     """Rules resize.linear.2, resize.cubic.1 and resize.lanczos.1."""
-    d, a = np.abs(distance), convention.cubic_a
+    d: Array = np.abs(distance)
+    a = convention.cubic_a
     if convention.filter is Filter.LINEAR:
-        return np.maximum(1 - d, 0)
+        return np.where(d < 1, 1 - d, 0)
     if convention.filter is Filter.CUBIC:
         inner = ((a + 2) * d - (a + 3)) * d * d + 1
         outer = ((a * d - 5 * a) * d + 8 * a) * d - 4 * a

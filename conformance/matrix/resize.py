@@ -1,4 +1,4 @@
-"""The cases of interpolate and its backward. Each block of a cell is there for one kind of fault."""
+"""The cases of interpolate and its backward. Each block is there for one kind of fault."""
 
 import itertools
 import math
@@ -191,7 +191,8 @@ def _values(v: _Variant) -> Iterator[Case]:
         kinds, ("grow", "shrink"), v.draw.share(v.counts, 3)
     ):
         count = turn if v.draw.is_main or v.draw.round else v.draw.pick(v.counts)
-        pair = (v.draw.between(9, 14), v.draw.between(15, 31))[:: 1 if ratio == "grow" else -1]
+        short, long = v.draw.between(9, 14), v.draw.between(15, 31)
+        pair = (short, long) if ratio == "grow" else (long, short)
         pairs = v.around((count, v.draw.between(0, count - 1)), pair)
         layout, corners = v.draw.pick(axes.PLAIN), v.draw.pick(v.corners)
         yield v.case((2, 2), pairs, corners, data=kind, layout=layout)
@@ -200,8 +201,8 @@ def _values(v: _Variant) -> Iterator[Case]:
 def _small_pairs(v: _Variant) -> Iterator[Case]:
     """Every pair of short lengths, for a fault that no ratio describes."""
     if v.draw.is_main:
-        for pair in itertools.product(range(1, 8 if v.draw.backward else 14), repeat=2):
-            yield v.case((1, 2), v.around(v.draw.pick(v.places), pair))
+        for n, m in itertools.product(range(1, 8 if v.draw.backward else 14), repeat=2):
+            yield v.case((1, 2), v.around(v.draw.pick(v.places), (n, m)))
 
 
 def _ties(v: _Variant) -> Iterator[Case]:

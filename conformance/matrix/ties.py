@@ -16,14 +16,14 @@ _KEPT = 12
 
 def _formulas(half: float, n: Array, m: Array, i: Array) -> Iterator[Array]:
     """Source coordinates by [n, m, i], before the floor."""
-    for real in (np.float32, np.float64):
+    for real in ("float32", "float64"):
         a, b, position = n.astype(real), m.astype(real), (i + half).astype(real)
         yield position * (a / b)
         yield position / (b / a)
         yield position * (1 / (b / a))
         yield position * a * (1 / b)
         yield position / b * a
-        yield np.cumsum(np.where(i == 0, real(half), real(1)) * (a / b), axis=-1, dtype=real)
+        yield np.cumsum(np.where(i == 0, half, 1).astype(real) * (a / b), axis=-1, dtype=real)
     for step in ((n << 16) // m, (n << 16) // m + 1):
         yield (i + half) * step / 65536
     yield np.ceil((i + half) * n / m) - 1

@@ -69,7 +69,7 @@ def gather(x: jax.Array, passes: Passes, constant: Array) -> jax.Array:
 
     def derivative(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
         # The transpose of a plain gather would add half-precision gradients in half precision.
-        return differentiable(*primals), weigh(*tangents, passes)
+        return differentiable(primals[0]), weigh(tangents[0], passes)
 
     if not jnp.issubdtype(x.dtype, jnp.inexact):
         return copy(x)

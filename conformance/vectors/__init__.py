@@ -1,0 +1,1 @@
+"""Cases exported as files, and the grading of the outputs that come back."""

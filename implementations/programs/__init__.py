@@ -1,0 +1,1 @@
+"""Kernels in other languages, driven over standard input and output."""

@@ -1,0 +1,85 @@
+"""The options that several commands share."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_MOST_DEFAULT_JOBS = 8
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+def together(*options: Decorator) -> Decorator:
+    def apply(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+def progress(steps: Iterable[Any], name: str, count: int) -> Iterable[Any]:
+    """A bar on standard error, if that is a terminal."""
+    from tqdm import tqdm
+
+    from opconform.reports.terminal import plain
+
+    shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+    return tqdm(steps, plain(name), count, leave=False, disable=None, bar_format=shape)
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_DEFAULT_JOBS)
+
+
+def _seconds(ctx: click.Context, parameter: click.Parameter, value: float) -> float:
+    if not value > 0:
+        raise click.BadParameter(f"{value} is not a positive number of seconds")
+    return value
+
+
+def _lower(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    return value and value.strip().lower()
+
+
+convention = click.option(
+    "--convention",
+    metavar="NAME",
+    callback=_lower,
+    help="Hold the target's resize to this library's convention instead of PyTorch.",
+)
+selecting = together(
+    click.option(
+        "--tier",
+        type=click.Choice(["quick", "full"], case_sensitive=False),
+        default="quick",
+        help="quick (the default) is for every commit, full for a nightly run.",
+    ),
+    click.option("-k", "keywords", metavar="EXPR", help='Select, as in "bilinear and not uint8".'),
+    click.option("--case", "ids", metavar="ID", multiple=True, help="This case. May be repeated."),
+    click.option("--sample", type=click.IntRange(1), metavar="N", help="N cases of all kinds."),
+    click.option("--seed", default=0, metavar="N", help="Draw other shapes and data."),
+)
+running = together(
+    click.option(
+        "--jobs",
+        type=click.IntRange(1, 256),
+        default=default_jobs,
+        metavar="N",
+        help=f"Worker processes. The default is one per core, up to {_MOST_DEFAULT_JOBS}.",
+    ),
+    click.option(
+        "--timeout",
+        default=20.0,
+        callback=_seconds,
+        metavar="SECONDS",
+        show_default=True,
+        help="The longest that a target may take over one case.",
+    ),
+)
+saving = click.option("--json", "saved", type=OUTPUT_FILE, help="Save the result as JSON.")

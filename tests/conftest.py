@@ -1,0 +1,61 @@
+import json
+import textwrap
+from dataclasses import dataclass
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from opconform.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+    saved: dict | None = None
+
+    @property
+    def counts(self):
+        return self.saved["targets"][0]["counts"]
+
+    @property
+    def findings(self):
+        return self.saved["targets"][0]["findings"]
+
+    @property
+    def causes(self):
+        return [finding["cause"] for finding in self.findings]
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command line in an empty folder. In this process, so PyTorch is imported once."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, save=False):
+        saved = tmp_path / "saved.json"
+        saved.unlink(missing_ok=True)
+        words = [*map(str, arguments), *(["--json", str(saved)] if save else [])]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert "Traceback (most recent call last)" not in result.stderr, result.stderr
+        loaded = json.loads(saved.read_text()) if saved.exists() else None
+        return Outcome(result.exit_code, result.output, loaded)
+
+    return run
+
+
+@pytest.fixture
+def kernel(tmp_path):
+    """Writes a target that starts with NumPy and the reference imported, and gives its path."""
+
+    def write(code, name="my_kernels.py"):
+        path = tmp_path / name
+        head = "import numpy as np\nfrom opconform import reference\n"
+        path.write_text(head + textwrap.dedent(code))
+        return path
+
+    return write
