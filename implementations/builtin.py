@@ -38,12 +38,16 @@ def _lacks_gpu() -> str | None:
 
 @dataclass(frozen=True)
 class Builtin:
-    """`location` is a module, or `module:function` for a function that makes the kernels."""
+    """`location` is a module, or `module:function` for a function that makes the kernels.
+
+    `sample` is the number of cases that a target too slow for the whole matrix runs by default.
+    """
 
     location: str
     about: str
     array: str | None = None
     missing: Callable[[], str | None] = lambda: None
+    sample: int | None = None
 
 
 BUILTINS = {
@@ -58,6 +62,10 @@ BUILTINS = {
         missing=_lacks_compiler,
     ),
     "torch": Builtin("opconform.implementations.pytorch", "PyTorch, eager, on the CPU", "torch"),
+    "dfdx-model": Builtin(
+        "opconform.implementations.dfdx_model",
+        "a NumPy model of the dfdx crate, not the crate itself",
+    ),
 }
 
 

@@ -7,13 +7,13 @@ import importlib.util
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from opconform.implementations.arrays import Arrays, library
-from opconform.implementations.builtin import BUILTINS
+from opconform.implementations.builtin import BUILTINS, Builtin
 from opconform.implementations.errors import UsageError, describe
 from opconform.implementations.functions import (
     AS_PYTORCH,
@@ -34,6 +34,10 @@ class Source:
     text: str
     array: str | None = None
     by_convention: bool = False
+
+    @property
+    def builtin(self) -> Builtin | None:
+        return BUILTINS.get(self.text)
 
     @property
     def _parts(self) -> tuple[str, str | None]:
@@ -80,11 +84,15 @@ class Source:
 
 @dataclass(frozen=True)
 class Offer:
-    """What the rest of a run needs to know about a target that a worker has loaded."""
+    """What the rest of a run needs to know about a target that a worker has loaded.
+
+    `sample` is the number of cases to run when the user names none, or None for all.
+    """
 
     operators: tuple[str, ...]
     lacking_mode: tuple[str, ...]
     about: str
+    sample: int | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,19 @@ class Target:
     functions: dict[str, Function]
     arrays: Arrays
     about: str
+    sample: int | None = None
+    describer: Callable[..., str] | None = None
+
+    def describe_call(
+        self, operator: str, leading_arguments: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> str:
+        """The library call that these arguments become, or "" if there is none to show."""
+        if self.describer is None:
+            return ""
+        try:
+            return str(self.describer(operator, *leading_arguments, **keywords))
+        except Exception:  # a call that the target refuses reaches no library
+            return ""
 
     def function(self, operator: str) -> Function | None:
         """The function that answers an operator: a forward one, where autodiff gives backward."""
@@ -103,7 +124,7 @@ class Target:
     def offer(self) -> Offer:
         offered = {name: found for name in SIGNATURES if (found := self.function(name))}
         lacking = tuple(name for name, function in offered.items() if function.lacks_mode)
-        return Offer(tuple(offered), lacking, self.about)
+        return Offer(tuple(offered), lacking, self.about, self.sample)
 
 
 def _import_file(path: Path) -> Any:
@@ -172,4 +193,10 @@ def load(source: Source) -> Target:
     if source.array:
         about += [f"{arrays.name} arrays", arrays.note]
     functions = {name: Function(name, each) for name, each in _callables(source, module).items()}
-    return Target(functions, arrays, "; ".join(filter(None, about)))
+    return Target(
+        functions,
+        arrays,
+        "; ".join(filter(None, about)),
+        builtin.sample if builtin else None,
+        getattr(module, "describe_call", None),
+    )
