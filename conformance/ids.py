@@ -6,8 +6,9 @@ After the operator, dtype and shape come `name=value` fields. One at its default
 import difflib
 import math
 import re
-from collections.abc import Callable, Collection
-from dataclasses import MISSING, fields
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import MISSING, Field, fields
+from enum import StrEnum
 from typing import Any
 
 from opconform.conformance.cases import AFTERS, Case
@@ -15,7 +16,9 @@ from opconform.conformance.data import KINDS
 from opconform.conformance.layouts import LAYOUTS, OUT_LAYOUTS
 from opconform.conformance.operators import OPERATORS
 from opconform.implementations.errors import UsageError
+from opconform.spec.convention import WORDED
 from opconform.spec.dtypes import DTYPES, Shape
+from opconform.spec.resample import SETTINGS
 
 MAX_LENGTH = 1000
 MAX_RANK = 8
@@ -44,15 +47,19 @@ def shape_text(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
 
 
+def _fields(owner: Any, owned: Iterable[Field[Any]]) -> Iterator[str]:
+    for field in sorted(owned, key=lambda field: field.name != "mode"):
+        value = getattr(owner, field.name)
+        if field.name == "convention":
+            yield f"convention={value.name}"
+            yield from _fields(value, fields(value))
+        elif field.name == "mode" or value != field.default:
+            yield f"{_SHORT.get(field.name, field.name)}={_text(value)}"
+
+
 def case_id(case: Case) -> str:
     parts = [case.op, case.dtype, shape_text(case.shape)]
-    options = sorted(fields(case.call), key=lambda field: field.name != "mode")
-    for owner, owned in ((case.call, options), (case, _CASE_FIELDS)):
-        for field in owned:
-            value = getattr(owner, field.name)
-            if field.name == "mode" or value != field.default:
-                parts.append(f"{_SHORT.get(field.name, field.name)}={_text(value)}")
-    return ":".join(parts)
+    return ":".join([*parts, *_fields(case.call, fields(case.call)), *_fields(case, _CASE_FIELDS)])
 
 
 def choice(text: str, known: Collection[str], what: str) -> str:
@@ -95,6 +102,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "align_corners": _flag,
     "recompute_scale_factor": _flag,
     "antialias": _flag,
+    "to": _several(int),
     "pad": _several(_real),
     "value": _scalar,
     "layout": lambda text: choice(text, LAYOUTS, "layout"),
@@ -110,6 +118,40 @@ def _read(name: str, text: str, reader: Callable[[str], Any]) -> Any:
         return reader(text)
     except ValueError:
         raise UsageError(f"cannot read {text!r} as its {name}") from None
+
+
+def _option_reader(name: str, default: Any) -> Callable[[str], Any]:
+    """For a field of a preset or a Convention, which its default describes."""
+    if name == "filter" or isinstance(default, StrEnum):
+        return lambda text: choice(text, [word.value for word in WORDED[name]], name)
+    if isinstance(default, bool | str):
+        return _flag if isinstance(default, bool) else _word
+    return int if name in ("lobes", "broadcast", "zero_point") else _finite
+
+
+def _finite(text: str) -> int | float:
+    if not abs(value := _real(text)) < 2**64:
+        raise ValueError(text)
+    return value
+
+
+def _take(given: dict[str, str], owner: Any, owned: Iterable[Field[Any]]) -> dict[str, Any]:
+    """Reads these fields, and removes them from `given`."""
+    values = {}
+    for field in owned:
+        short = _SHORT.get(field.name, field.name)
+        if field.name == "convention" and short in given:
+            setting = SETTINGS[given.pop(short)]
+            values[field.name] = setting(**_take(given, setting, fields(setting)))
+        elif short in given:
+            is_option = owner in SETTINGS.values()
+            reader = (
+                _option_reader(field.name, field.default) if is_option else _READERS[field.name]
+            )
+            values[field.name] = _read(short, given.pop(short), reader)
+        elif field.default is MISSING:
+            raise UsageError(f"it needs the field {short}")
+    return values
 
 
 def _check_limits(case: Case) -> None:
@@ -135,20 +177,21 @@ def _parse(text: str) -> Case:
     op, dtype, shape, *rest = text.split(":")
     operator = OPERATORS[choice(op, OPERATORS, "operator")]
     options = [f for f in fields(operator.call) if not (operator.backward and f.name == "value")]
-    names = {_SHORT.get(field.name, field.name): field.name for field in options + _CASE_FIELDS}
-    given: dict[str, Any] = {}
-    for part in rest:
-        short, _, value = part.partition("=")
-        name = names[choice(short, names, "field")]
-        if name in given:
+    given: dict[str, str] = {}
+    for short, _, value in (part.partition("=") for part in rest):
+        if short in given:
             raise UsageError(f"it gives {short} twice")
-        given[name] = _read(short, value, _READERS[name])
-    for field in options:
-        if field.default is MISSING and field.name not in given:
-            raise UsageError(f"{op} needs the field {field.name}")
-    call = operator.call(**{f.name: given.pop(f.name) for f in options if f.name in given})
+        given[short] = value
+    known = options + _CASE_FIELDS
+    if "convention" in given and not operator.witnessed:
+        known += fields(SETTINGS[choice(given["convention"], SETTINGS, "convention")])
+    for short in given:
+        choice(short, [_SHORT.get(field.name, field.name) for field in known], "field")
+    call = operator.call(**_take(given, operator.call, options))
     lengths = () if shape == "scalar" else _read("shape", shape or "?", _several(int))
-    case = Case(op, choice(dtype, DTYPES, "dtype"), lengths, call, **given)
+    case = Case(
+        op, choice(dtype, DTYPES, "dtype"), lengths, call, **_take(given, Case, _CASE_FIELDS)
+    )
     _check_limits(case)
     return case
 
@@ -157,5 +200,5 @@ def parse_case(text: str) -> Case:
     """Raises UsageError, with the cause, for an id that is not well formed or is too large."""
     try:
         return _parse(text.strip().lower())
-    except UsageError as error:
+    except (UsageError, ValueError) as error:
         raise UsageError(f"bad case id {text[:200]}: {error}") from None

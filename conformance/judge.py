@@ -1,7 +1,7 @@
 """The verdict on one case, from its three witnesses: the spec, live PyTorch and the target."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -34,6 +34,7 @@ class Judgement:
 
     `identical` is whether those are PyTorch's very bits, or None if PyTorch gave none.
     `departure` says how PyTorch itself left the spec, outside every quirk.
+    `cleared_by` is the rule of an allowance that would have excused a failure.
     """
 
     verdict: Verdict
@@ -48,16 +49,25 @@ class Judgement:
     departure: str = ""
     stderr: tuple[str, ...] = ()
     needs_earlier: bool = False
+    cleared_by: str = ""
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict not in (Verdict.PASS, Verdict.EXCUSED, Verdict.UNSUPPORTED)
 
 
 @dataclass
 class Bench:
-    """A loaded target beside the witness. `clock` is held while the target runs."""
+    """A loaded target beside the witness. `clock` is held while the target runs.
+
+    `allowed` has the rules of the allowances that the user gave.
+    """
 
     target: Target
     witness: Witness
     clock: AbstractContextManager[Any] | None = None
     is_witness: bool = False
+    allowed: frozenset[str] = frozenset()
 
 
 _MEMORY_RULES = {
@@ -70,7 +80,11 @@ _MEMORY_RULES = {
 _UNLIKE = Comparison(np.array(True))
 
 
-def _compare(answer: Answer | None, values: Array | None) -> Comparison:
+def _memory_failure(reply: Reply) -> Judgement | None:
+    return reply.fault and Judgement(Verdict.FAIL, _MEMORY_RULES[reply.fault[0]], *reply.fault)
+
+
+def compare(answer: Answer | None, values: Array | None) -> Comparison:
     """None stands for a refusal on either side."""
     if answer is None or values is None:
         return Comparison(None) if answer is None and values is None else _UNLIKE
@@ -79,8 +93,8 @@ def _compare(answer: Answer | None, values: Array | None) -> Comparison:
     return answer.compare(values)
 
 
-def _admits(answer: Answer | None, values: Array | None) -> bool:
-    return _compare(answer, values).wrong is None
+def admits(answer: Answer | None, values: Array | None) -> bool:
+    return compare(answer, values).wrong is None
 
 
 def _same_bits(a: Array, b: Array) -> bool:
@@ -89,12 +103,20 @@ def _same_bits(a: Array, b: Array) -> bool:
 
 @dataclass
 class Hearing:
-    """What the spec and PyTorch say about one call on one input."""
+    """What the spec and PyTorch say about one call on one input.
+
+    `pytorch` is None for a call that PyTorch has no say in.
+    """
 
     ruling: Ruling
     expectation: Expectation
-    pytorch: Reply
-    gone: frozenset[str] = field(default=frozenset())
+    pytorch: Reply | None
+    gone: frozenset[str] = frozenset()
+    allowed: frozenset[str] = frozenset()
+
+    @property
+    def theirs(self) -> Array | None:
+        return self.pytorch.values if self.pytorch else None
 
     @cached_property
     def _others(self) -> list[Allowed]:
@@ -104,25 +126,25 @@ class Hearing:
         return allowed
 
     def _excuse(self, values: Array | None) -> str | None:
-        return next((each.rule for each in self._others if _admits(each.answer, values)), None)
+        return next((each.rule for each in self._others if admits(each.answer, values)), None)
 
     @cached_property
     def _pytorch_against_spec(self) -> Comparison:
-        return _compare(self.expectation.answer, self.pytorch.values)
+        return compare(self.expectation.answer, self.theirs) if self.pytorch else Comparison(None)
 
     @cached_property
     def _pytorch_excuse(self) -> str | None:
-        return self._excuse(self.pytorch.values)
+        return self._excuse(self.theirs)
 
     def _is_like_pytorch(self, values: Array | None) -> bool:
-        theirs, own = self.pytorch.values, self.expectation.answer
+        theirs, own = self.theirs, self.expectation.answer
         if theirs is None or values is None:
             return theirs is None and values is None
         fits = own is not None and (own.shape, own.dtype) == (theirs.shape, theirs.dtype)
-        return _admits(own.around(theirs) if own and fits else Bits(theirs), values)
+        return admits(own.around(theirs) if own and fits else Bits(theirs), values)
 
     def _departure(self) -> str:
-        if self._pytorch_against_spec.wrong is None or self._pytorch_excuse:
+        if not self.pytorch or self._pytorch_against_spec.wrong is None or self._pytorch_excuse:
             return ""
         failure = self._failure(self.pytorch, self._pytorch_against_spec)
         return f"{failure.symptom} (rule {failure.rule})"
@@ -132,7 +154,11 @@ class Hearing:
         if got is None:
             return Judgement(Verdict.FAIL, rule, Symptom.REFUSES_VALID, f"raised {reply.error}")
         if own is None:
-            refusal = f"; PyTorch raises {self.pytorch.error}" if self.pytorch.error else ""
+            refusal = (
+                f"; PyTorch raises {self.pytorch.error}"
+                if self.pytorch and self.pytorch.error
+                else ""
+            )
             detail = f"returned an array of shape {got.shape}{refusal}"
             return Judgement(Verdict.FAIL, rule, Symptom.ACCEPTS_INVALID, detail)
         if got.shape != own.shape:
@@ -142,15 +168,15 @@ class Hearing:
             detail = f"expected {own.dtype}, got {got.dtype}"
             return Judgement(Verdict.FAIL, "call.result.1", Symptom.DTYPE, detail)
         assert comparison.wrong is not None
-        theirs = self.pytorch.values if self._pytorch_against_spec.wrong is None else None
+        theirs = self.theirs if self._pytorch_against_spec.wrong is None else None
         found = difference(own, theirs, got, comparison.wrong)
         return Judgement(Verdict.FAIL, rule, Symptom.VALUES, found.summary, found)
 
     def _decide(self, reply: Reply, comparison: Comparison, identical: bool) -> Judgement:
         rule, meets_spec = self.ruling.rule, comparison.wrong is None
-        if reply.fault:
-            return Judgement(Verdict.FAIL, _MEMORY_RULES[reply.fault[0]], *reply.fault)
-        accepted = self.ruling.standing is Standing.VALID or self.pytorch.values is not None
+        if failure := _memory_failure(reply):
+            return failure
+        accepted = self.ruling.standing is Standing.VALID or self.theirs is not None
         if reply.declined and accepted and self.expectation.answer is not None:
             return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
         if identical:
@@ -164,14 +190,18 @@ class Hearing:
             return Judgement(Verdict.EXCUSED, self._pytorch_excuse or rule)
         if excuse := self._excuse(reply.values):
             return Judgement(Verdict.EXCUSED, excuse)
-        return self._failure(reply, comparison)
+        relaxed = self.expectation.relaxed() if reply.values is not None else ()
+        clearing = next((each.rule for each in relaxed if admits(each.answer, reply.values)), "")
+        if clearing in self.allowed:
+            return Judgement(Verdict.EXCUSED, clearing)
+        return replace(self._failure(reply, comparison), cleared_by=clearing)
 
     def judge(self, reply: Reply, *, is_witness: bool = False) -> Judgement:
         """With `is_witness` the target is PyTorch itself, so its departures are failures."""
-        got, theirs, own = reply.values, self.pytorch.values, self.expectation.answer
+        got, theirs, own = reply.values, self.theirs, self.expectation.answer
         both = got is not None and theirs is not None
         identical = got is not None and theirs is not None and _same_bits(got, theirs)
-        comparison = self._pytorch_against_spec if identical else _compare(own, got)
+        comparison = self._pytorch_against_spec if identical else compare(own, got)
         judgement = self._decide(reply, comparison, identical)
         departure = self._departure()
         if departure and is_witness and judgement.verdict is Verdict.PASS:
@@ -186,23 +216,40 @@ class Hearing:
         return judgement
 
 
-def _expectation(case: Case, values: Array) -> Expectation:
+def expectation(case: Case, values: Array) -> Expectation:
     try:
         return case.operator.expect(case.call, values, case.shape, DTYPES[case.dtype])
     except Refused:
         return Expectation(None)
 
 
-def judge(bench: Bench, case: Case) -> Judgement:
-    ruling, installed, x = case.ruling, bench.witness.installed, make_input(case)
+@dataclass
+class Trial:
+    """A judgement with what went into it. `x` is the input as it was before the call."""
+
+    case: Case
+    x: Array
+    answer: Answer | None
+    reply: Reply
+    judgement: Judgement
+
+
+def try_case(bench: Bench, case: Case, values: Array | None = None) -> Trial:
+    """With `values`, these are the input instead of the case's own data."""
+    ruling, installed, x = case.ruling, bench.witness.installed, make_input(case, values)
+    values = x.view.copy() if x else np.empty(0)
     if ruling.standing is Standing.UNDEFINED:
         reply = attempt_in_turn(bench.target, case, x, bench.clock)
-        if reply.fault:
-            return Judgement(Verdict.FAIL, _MEMORY_RULES[reply.fault[0]], *reply.fault)
-        return Judgement(Verdict.EXCUSED, ruling.rule)
+        judgement = _memory_failure(reply) or Judgement(Verdict.EXCUSED, ruling.rule)
+        return Trial(case, values, None, reply, judgement)
     if ruling.standing is Standing.VALID and case.call.mode in installed.lacking_modes:
         ruling = Ruling(Standing.OPTIONAL, "resize.mode.1")
-    expectation = _expectation(case, x.view.copy() if x else np.empty(0))
-    hearing = Hearing(ruling, expectation, bench.witness.ask(case, x), installed.gone)
+    pytorch = bench.witness.ask(case, x) if case.operator.witnessed else None
+    hearing = Hearing(ruling, expectation(case, values), pytorch, installed.gone, bench.allowed)
     reply = attempt_in_turn(bench.target, case, x, bench.clock)
-    return hearing.judge(reply, is_witness=bench.is_witness)
+    judgement = hearing.judge(reply, is_witness=bench.is_witness)
+    return Trial(case, values, hearing.expectation.answer, reply, judgement)
+
+
+def judge(bench: Bench, case: Case) -> Judgement:
+    return try_case(bench, case).judgement

@@ -69,10 +69,14 @@ def _ending(code: int | None) -> str:
 
 
 class Lane:
-    def __init__(self, source: Source, folder: Path, timeout: float) -> None:
+    def __init__(
+        self, source: Source, folder: Path, timeout: float, allowed: frozenset[str]
+    ) -> None:
         folder.mkdir()
         self._context, self._timeout = _context(), timeout
-        self._setup = worker.Setup(source, folder / "journal", folder / "stderr", dict(os.environ))
+        files = folder / "journal", folder / "stderr"
+        self._setup = worker.Setup(source, allowed, *files, dict(os.environ))
+        self.load_seconds = 0.0
         self._clock = worker.Clock(self._context.RawArray("d", 2))
         self._process: Any = None
         self._closed = False
@@ -96,7 +100,7 @@ class Lane:
         if isinstance(reply, Loss):
             said = "".join(f"\n  {line}" for line in reply.stderr)
             raise UsageError(f"loading {self._setup.source.text} failed: {reply.how}{said}")
-        offer, installed = reply
+        offer, installed, self.load_seconds = reply
         return offer, installed
 
     def _kill(self) -> None:

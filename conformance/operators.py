@@ -9,9 +9,10 @@ from opconform.spec.answers import Expectation
 from opconform.spec.dtypes import Array, DType, Shape
 from opconform.spec.fill import Fill
 from opconform.spec.pad import Pad
+from opconform.spec.resample import Resample
 from opconform.spec.resize import MODES, Interpolate
 
-Call: TypeAlias = Interpolate | Pad | Fill
+Call: TypeAlias = Interpolate | Resample | Pad | Fill
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Operator:
 
     `earlier` gives a call with the same shapes whose result differs, for cases that look for
     state left behind. `family` is the word that selects it along with its relatives.
+    PyTorch has no say in an operator that is not `witnessed`.
     """
 
     family: str
@@ -29,12 +31,12 @@ class Operator:
     backward: bool = False
     has_input: bool = True
     in_place: bool = False
+    witnessed: bool = True
 
 
 def _other_resize(call: Interpolate, shape: Shape) -> Call:
     if call.scale_factor is not None:
-        size = call.nominal_shape(shape)[2:]
-        return replace(call, size=size, scale_factor=None, recompute_scale_factor=None)
+        return call.sized(call.nominal_shape(shape))
     if call.mode in MODES and MODES[call.mode].interpolates and call.mode != "lanczos":
         return replace(call, align_corners=not call.align_corners)
     return call
@@ -84,4 +86,11 @@ OPERATORS = {
     "full": replace(_FILL, has_input=False),
     "full_like": _FILL,
     "fill_": replace(_FILL, in_place=True),
+}
+OPERATORS |= {
+    name.replace("interpolate", "resize"): replace(
+        operator, family="resize", call=Resample, earlier=lambda call, shape: call, witnessed=False
+    )
+    for name, operator in OPERATORS.items()
+    if operator.call is Interpolate
 }

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from opconform.conformance.judge import Bench
+from opconform.conformance.cases import Case
+from opconform.conformance.judge import Bench, Judgement, Verdict, judge
 from opconform.conformance.lane import Item, Lane, Loss, Result
+from opconform.conformance.trial import Symptom
 from opconform.implementations.targets import Source
 
 # The seconds that each worker may lose to crashes and hangs. Past the first mark, a batch is given
@@ -20,21 +23,105 @@ _TOLERANT_SECONDS = 60.0
 _TOTAL_SECONDS = 140.0
 
 
-class Pool:
-    """A context manager. Entering it loads the target, or raises UsageError."""
+def as_judgement(result: Judgement | Loss | None) -> Judgement:
+    if isinstance(result, Judgement):
+        return result
+    if result is None:
+        return Judgement(Verdict.NOT_RUN)
+    if result.hung:
+        return Judgement(Verdict.TIMEOUT, "", Symptom.TIMEOUT, result.how, stderr=result.stderr)
+    alone = (
+        "it needs earlier cases: alone in a fresh worker it did not crash"
+        if result.needs_earlier
+        else "confirmed alone in a fresh worker"
+    )
+    return Judgement(
+        Verdict.CRASH,
+        symptom=Symptom.CRASH,
+        detail=f"{result.how}; {alone}",
+        stderr=result.stderr,
+        needs_earlier=result.needs_earlier,
+    )
 
-    def __init__(self, source: Source, jobs: int, timeout: float) -> None:
-        self._source, self._jobs, self._timeout = source, jobs, timeout
-        self._idle: SimpleQueue[Lane] = SimpleQueue()
-        self._lost: list[float] = []
+
+class Losses:
+    """The time that a pool's workers have lost to crashes and hangs."""
+
+    def __init__(self, jobs: int, timeout: float) -> None:
+        # A long --timeout stretches the marks, so that one hang never ends a run.
+        self._scale = jobs * max(1.0, timeout / 60)
+        self._seconds: list[float] = []
+
+    def add(self, seconds: float) -> None:
+        self._seconds.append(seconds)
+
+    def exceed(self, mark: float) -> bool:
+        return sum(self._seconds) > mark * self._scale
+
+
+class Worker:
+    """One of a pool's workers, which a job has to itself."""
+
+    def __init__(self, lane: Lane, losses: Losses) -> None:
+        self._lane, self._losses = lane, losses
+
+    @property
+    def load_seconds(self) -> float:
+        return self._lane.load_seconds
+
+    def refresh(self) -> None:
+        """Replaces the process, so that the target remembers nothing."""
+        self._lane.start()
+
+    def _confirm(self, task: Callable[[Bench, Item], Result], item: Item, loss: Loss) -> Loss:
+        """Runs the item alone in the fresh worker that replaces the dead one."""
+        began = time.monotonic()
+        again = self._lane.run(task, [item])[1]
+        self._losses.add(time.monotonic() - began)
+        return again or replace(loss, needs_earlier=True)
+
+    def run(
+        self, task: Callable[[Bench, Item], Result], items: Sequence[Item]
+    ) -> list[Result | Loss | None]:
+        """None stands for an item that was given up. `task` must be a module's function."""
+        results: list[Result | Loss | None] = []
+        while len(results) < len(items) and not self._losses.exceed(_TOTAL_SECONDS):
+            began = time.monotonic()
+            done, loss, starting = self._lane.run(task, items[len(results) :])
+            results += done
+            if loss is None:
+                self._losses.add(starting)
+                break
+            self._losses.add(time.monotonic() - began)
+            results.append(loss if loss.hung else self._confirm(task, items[len(results)], loss))
+            if self._losses.exceed(_TOLERANT_SECONDS):
+                break
+        return results + [None] * (len(items) - len(results))
+
+    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
+        return list(map(as_judgement, self.run(judge, cases)))
+
+
+class Pool:
+    """A context manager. Entering it loads the target, or raises UsageError.
+
+    `allowed` has the rules of the allowances that the judge is to apply.
+    """
+
+    def __init__(
+        self, source: Source, jobs: int, timeout: float, allowed: frozenset[str] = frozenset()
+    ) -> None:
+        self._lane = partial(Lane, source, timeout=timeout, allowed=allowed)
+        self._jobs, self._losses = jobs, Losses(jobs, timeout)
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="opconform-")))
-            lanes = [Lane(self._source, folder / str(i), self._timeout) for i in range(self._jobs)]
+            lanes = [self._lane(folder / str(i)) for i in range(self._jobs)]
             for lane in lanes:
                 stack.callback(lane.stop)
-                self._idle.put(lane)
+                self._idle.put(Worker(lane, self._losses))
             self._threads = ThreadPoolExecutor(self._jobs)
             stack.callback(self._threads.shutdown, cancel_futures=True)
             for lane in lanes:
@@ -46,57 +133,29 @@ class Pool:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def _has_lost(self, seconds: float) -> bool:
-        # A long --timeout stretches the marks, so that one hang never ends a run.
-        return sum(self._lost) / self._jobs > seconds * max(1.0, self._timeout / 60)
-
-    def _confirm(
-        self, lane: Lane, task: Callable[[Bench, Item], Result], item: Item, loss: Loss
-    ) -> Loss:
-        """Runs the item alone in the fresh worker that replaces the dead one."""
-        began = time.monotonic()
-        again = lane.run(task, [item])[1]
-        self._lost.append(time.monotonic() - began)
-        return again or replace(loss, needs_earlier=True)
-
-    def _batch(
-        self, task: Callable[[Bench, Item], Result], items: Sequence[Item]
-    ) -> list[Result | Loss | None]:
-        lane = self._idle.get()
-        results: list[Result | Loss | None] = []
+    def _work(self, job: Callable[[Worker, Item], Result], item: Item) -> Result:
+        worker = self._idle.get()
         try:
-            while len(results) < len(items) and not self._has_lost(_TOTAL_SECONDS):
-                began = time.monotonic()
-                done, loss, starting = lane.run(task, items[len(results) :])
-                results += done
-                if loss is None:
-                    self._lost.append(starting)
-                    break
-                self._lost.append(time.monotonic() - began)
-                if not loss.hung:
-                    loss = self._confirm(lane, task, items[len(results)], loss)
-                results.append(loss)
-                if self._has_lost(_TOLERANT_SECONDS):
-                    break
+            return job(worker, item)
         finally:
-            self._idle.put(lane)
-        return results + [None] * (len(items) - len(results))
+            self._idle.put(worker)
 
-    def map(
-        self, task: Callable[[Bench, Item], Result], batches: Iterable[Sequence[Item]]
-    ) -> Iterator[tuple[Sequence[Item], list[Result | Loss | None]]]:
-        """Each batch with its results, as it finishes. None stands for an item that was given up.
+    def each(
+        self, job: Callable[[Worker, Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """The result of the job for each item, as it finishes.
 
-        `task` must be a module's function. Batches are drawn only a little ahead of the workers.
+        Jobs run in this process, on a thread for each worker. Items are drawn only a little ahead.
         """
-        running: dict[Future[list[Result | Loss | None]], Sequence[Item]] = {}
+        running: set[Future[Result]] = set()
 
-        def finished() -> Iterator[tuple[Sequence[Item], list[Result | Loss | None]]]:
+        def finished() -> Iterator[Result]:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+                running.remove(future)
+                yield future.result()
 
-        for batch in batches:
-            running[self._threads.submit(self._batch, task, batch)] = batch
+        for item in items:
+            running.add(self._threads.submit(self._work, job, item))
             if len(running) >= 2 * self._jobs:
                 yield from finished()
         while running:

@@ -1,30 +1,12 @@
 """A saved run. The reports are made from this alone; docs/formats.md describes its JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from opconform.conformance.diagnosis.finding import Finding
 
 FORMAT = 1
 VERDICTS = ("pass", "excused", "fail", "crash", "timeout", "not_run", "unsupported")
 FAILING = ("fail", "crash", "timeout", "not_run")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Finding:
-    """Failing cases that share a cause. What follows `smallest` describes that one case."""
-
-    op: str
-    verdict: str
-    cause: str
-    cases: int
-    summary: str
-    rule: str
-    conditions: list[str]
-    smallest: str
-    detail: str
-    expected: str = ""
-    expected_by: str = ""
-    got: str = ""
-    stderr: list[str] = field(default_factory=list)
-    replay: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +74,8 @@ class Chosen:
     keywords: str | None
     cases: list[str]
     sample: int | None
+    convention: str | None
+    allow: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,24 +2,26 @@
 
 import platform
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from opconform import __version__
-from opconform.conformance.findings import findings
+from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis.cell import diagnose
+from opconform.conformance.diagnosis.finding import Part
+from opconform.conformance.diagnosis.merge import findings
 from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Judgement, Verdict, judge
-from opconform.conformance.lane import Loss
-from opconform.conformance.pool import Pool
+from opconform.conformance.judge import Judgement
+from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.record import Chosen, Environment, Group, Run, TargetRun
 from opconform.conformance.selection import Plan, Selection
 from opconform.conformance.tally import Tally
-from opconform.conformance.trial import Symptom
 from opconform.conformance.witness import Installed
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Offer, Source
+from opconform.spec.answers import ALLOWANCES
 
 # Wraps the finished batches of a target, given its name and their number, to show progress.
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
@@ -29,31 +31,27 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 class Settings:
     jobs: int
     timeout: float
+    allow: Sequence[str] = ()
     progress: Progress = lambda batches, name, count: batches
 
 
-def as_judgement(result: Judgement | Loss | None) -> Judgement:
-    if isinstance(result, Judgement):
-        return result
-    if result is None:
-        return Judgement(Verdict.NOT_RUN)
-    if result.hung:
-        return Judgement(Verdict.TIMEOUT, "", Symptom.TIMEOUT, result.how, stderr=result.stderr)
-    alone = (
-        "it needs earlier cases: alone in a fresh worker it did not crash"
-        if result.needs_earlier
-        else "confirmed alone in a fresh worker"
-    )
-    return Judgement(
-        Verdict.CRASH,
-        symptom=Symptom.CRASH,
-        detail=f"{result.how}; {alone}",
-        stderr=result.stderr,
-        needs_earlier=result.needs_earlier,
-    )
+@dataclass(frozen=True)
+class Outcome:
+    """One cell: its cases, their judgements, and each cause with the places of its cases."""
+
+    cases: Sequence[Case]
+    judgements: list[Judgement]
+    causes: list[tuple[Part, list[int]]]
+
+
+def _check_cell(worker: Worker, cases: Sequence[Case]) -> Outcome:
+    judgements = worker.judge(cases)
+    return Outcome(cases, judgements, diagnose(worker, cases, judgements))
 
 
 def _plan(source: Source, offer: Offer, selection: Selection) -> Plan:
+    if not (selection.sample or selection.cases):
+        selection = replace(selection, sample=offer.sample)
     plan = Plan(selection, offer.operators)
     for operator in offer.lacking_mode:
         if len(modes := plan.modes(operator)) > 1:
@@ -74,17 +72,21 @@ def _check_target(
 ) -> tuple[TargetRun, list[Group], Installed]:
     tally = Tally()
     jobs = min(settings.jobs, len(selection.cases) or settings.jobs)
-    with Pool(source, jobs, settings.timeout) as pool:
+    allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in settings.allow)
+    with Pool(source, jobs, settings.timeout, allowed) as pool:
         plan = _plan(source, pool.offer, selection)
-        finished = pool.map(judge, plan.batches())
-        for cases, results in settings.progress(finished, source.name, len(plan.cells)):
-            for case, result in zip(cases, results, strict=True):
-                tally.add(case, as_judgement(result))
+        finished = pool.each(_check_cell, plan.batches())
+        for outcome in settings.progress(finished, source.name, len(plan.cells)):
+            tally.parts += (part for part, _ in outcome.causes)
+            for case, judgement in zip(outcome.cases, outcome.judgements, strict=True):
+                tally.add(case, judgement)
+    allowing = [word for allowance in settings.allow for word in ("--allow", allowance)]
+    replay = ["opconform", "check", *source.arguments, *allowing]
     run = TargetRun(
         name=source.name,
         about=pool.offer.about,
         counts=tally.counts,
-        findings=findings(source, tally.failures),
+        findings=findings(tally.parts, tally.computed_in, replay),
         excused=tally.excused.listed(),
         unsupported=tally.unsupported.listed(),
         computed=tally.computed,
@@ -130,6 +132,8 @@ def check(
             keywords=selection.expression.text if selection.expression else None,
             cases=[case_id(case) for case in selection.cases],
             sample=selection.sample,
+            convention=selection.convention,
+            allow=list(settings.allow),
         ),
         notes=list(notes),
         witness=list(departures.values()),

@@ -22,7 +22,12 @@ from opconform.spec.dtypes import DTYPES
 MAX_EXPRESSION = 500
 
 _OPTIONS = {"corners": "align_corners", "antialias": "antialias", "scale": "scale_factor"}
-_CELL_WORDS = (*OPERATORS, "fill", "forward", "backward", *resize.MODES, *pad.MODES, *DTYPES)
+_MODES = (
+    *resize.MODES,
+    *pad.MODES,
+    *(m for cell in matrix.cells("all") for m in cell.mode.split("/")),
+)
+_CELL_WORDS = (*OPERATORS, "fill", "forward", "backward", *dict.fromkeys(_MODES), *DTYPES)
 WORDS = (
     *_CELL_WORDS,
     *(f"{rank}d" for rank in range(MAX_RANK + 1)),
@@ -35,12 +40,14 @@ _SYNONYMS = {"contiguous": "dense", **{f"rank{rank}": f"{rank}d" for rank in ran
 
 def _cell_words(cell: Cell) -> set[str]:
     operator = OPERATORS[cell.op]
-    return {*cell, operator.family, "backward" if operator.backward else "forward"}
+    direction = "backward" if operator.backward else "forward"
+    return {cell.op, *cell.mode.split("/"), cell.dtype, operator.family, direction}
 
 
 def words(case: Case) -> set[str]:
     """The words of `-k` that are true of a case."""
-    options = (word for word, name in _OPTIONS.items() if getattr(case.call, name, None))
+    owner = getattr(case.call, "convention", case.call)
+    options = (word for word, name in _OPTIONS.items() if getattr(owner, name, None))
     return _cell_words(case.cell) | {
         f"{len(case.shape)}d",
         case.layout,
@@ -127,14 +134,34 @@ class Selection:
     expression: Expression | None = None
     cases: tuple[Case, ...] = ()
     sample: int | None = None
+    convention: str | None = None
+
+    @property
+    def by_convention(self) -> bool:
+        """Whether targets are asked for `resize`, as against PyTorch's functions."""
+        return bool(self.convention) or any(not case.operator.witnessed for case in self.cases)
 
     @classmethod
     def parse(
-        cls, tier: str, seed: int, keywords: str | None, ids: Iterable[str], sample: int | None
+        cls,
+        tier: str,
+        seed: int,
+        keywords: str | None,
+        ids: Iterable[str],
+        sample: int | None,
+        convention: str | None = None,
     ) -> Self:
         """Raises UsageError for keywords or an id that is not well formed."""
         expression = Expression(keywords) if keywords and keywords.strip() else None
-        return cls(tier, seed, expression, tuple(map(parse_case, dict.fromkeys(ids))), sample)
+        cases = tuple(map(parse_case, dict.fromkeys(ids)))
+        if convention is not None:
+            choice(convention, matrix.CONVENTIONS, "convention")
+        if (
+            len({case.operator.witnessed for case in cases} | ({False} if convention else set()))
+            > 1
+        ):
+            raise UsageError("resize by a convention and PyTorch's functions need separate runs")
+        return cls(tier, seed, expression, cases, sample, convention)
 
 
 def _by_cell(cases: Iterable[Case]) -> dict[Cell, list[Case]]:
@@ -152,7 +179,7 @@ class Plan:
         self._listed = _by_cell(selection.cases)
         self.cells = [
             cell
-            for cell in self._listed or matrix.cells()
+            for cell in self._listed or matrix.cells(selection.convention)
             if cell.op in operators and (expression is None or expression.may_match(cell))
         ]
         self.sampled_from: int | None = None

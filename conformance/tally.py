@@ -1,11 +1,12 @@
-"""Counting one target's verdicts. Only the failing cases are kept."""
+"""Counting one target's verdicts. No case is kept."""
 
 from collections import Counter, defaultdict
 
 from opconform.conformance.cases import Case, Cell
+from opconform.conformance.diagnosis.finding import Part
 from opconform.conformance.ids import case_id
 from opconform.conformance.judge import Judgement, Verdict
-from opconform.conformance.record import FAILING, VERDICTS, CellCounts, Group
+from opconform.conformance.record import VERDICTS, CellCounts, Group
 
 
 def size(case: Case) -> tuple[bool, int, str]:
@@ -35,7 +36,8 @@ class Groups:
 class Tally:
     def __init__(self) -> None:
         self._cells: defaultdict[Cell, Counter[str]] = defaultdict(Counter)
-        self.failures: list[tuple[Case, Judgement]] = []
+        self.parts: list[Part] = []
+        self.computed_in: set[Cell] = set()
         self.excused, self.unsupported, self.departures = Groups(), Groups(), Groups()
         self.computed = self.compared = self.identical = self.nan_bits_changed = 0
         self.worst_of_bound = 0.0
@@ -50,9 +52,9 @@ class Tally:
         self.worst_of_bound = max(self.worst_of_bound, judgement.of_bound)
         if judgement.departure:
             self.departures.add(case, judgement.departure)
-        if verdict in FAILING:
-            self.failures.append((case, judgement))
-        elif verdict is Verdict.EXCUSED:
+        if judgement.computed or judgement.fails:
+            self.computed_in.add(case.cell)
+        if verdict is Verdict.EXCUSED:
             self.excused.add(case, judgement.rule)
         elif verdict is Verdict.UNSUPPORTED:
             self.unsupported.add(case, judgement.detail)

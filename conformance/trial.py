@@ -1,6 +1,5 @@
 """Putting one case to one target, and noting what came back and what it did to memory."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from enum import StrEnum
@@ -12,7 +11,7 @@ from opconform.conformance.buffers import Guarded
 from opconform.conformance.cases import Case
 from opconform.conformance.data import generate
 from opconform.implementations.arrays import Held, NotAnArray
-from opconform.implementations.errors import describe
+from opconform.implementations.errors import Unsupported, describe
 from opconform.implementations.functions import SIGNATURES, Function
 from opconform.implementations.targets import Target
 from opconform.spec.answers import Standing
@@ -46,26 +45,35 @@ class Reply:
     fault: tuple[Symptom, str] | None = None
 
 
-def make_input(case: Case) -> Guarded | None:
+def make_input(case: Case, values: Array | None = None) -> Guarded | None:
+    """The case's data, or these values instead, in the case's layout."""
     if not case.operator.has_input:
         return None
     shape, dtype = case.input_shape, DTYPES[case.dtype]
-    return Guarded(shape, dtype, case.layout, generate(case.data, shape, dtype, case.seed))
+    if values is None:
+        values = generate(case.data, shape, dtype, case.seed)
+    return Guarded(shape, dtype, case.layout, values)
 
 
-def _invoker(target: Target, function: Function, case: Case) -> Callable[[Any, Any], Any]:
-    """The call, waiting for its input and destination. Raises Unsupported if it cannot be made."""
+def arguments(function: Function, case: Case, x: Any) -> tuple[list[Any], dict[str, Any]]:
+    """The leading arguments and the keywords. Raises Unsupported if the function lacks one."""
     options = {field.name: getattr(case.call, field.name) for field in fields(case.call)}
-    keywords = function.keywords(options)
-    named = {**options, "shape": case.shape, "input_shape": case.shape, "dtype": DTYPES[case.dtype]}
+    shapes = {"shape": options.get("to", case.shape), "input_shape": case.shape}
+    named = {**options, **shapes, "dtype": DTYPES[case.dtype]}
+    leading = [named.get(name, x) for name in SIGNATURES[function.operator].leading]
+    return leading, function.keywords(options)
 
-    def direct(x: Any, out: Any = None) -> Any:
-        leading = [named.get(name, x) for name in SIGNATURES[function.operator].leading]
+
+def _invoke(target: Target, function: Function, case: Case, x: Any, out: Any = None) -> Any:
+    def direct(x: Any) -> Any:
+        leading, keywords = arguments(function, case, x)
         return function(leading, keywords if out is None else {**keywords, "out": out})
 
     if function.operator == case.op:
-        return direct
-    return lambda grad, out: target.arrays.gradient(direct, case.shape, grad)
+        return direct(x)
+    if getattr(getattr(case.call, "convention", None), "broadcast", None) is not None:
+        raise Unsupported("a gradient through a broadcast needs resize_backward")
+    return target.arrays.gradient(direct, case.shape, x)
 
 
 def _destination(target: Target, function: Function, case: Case) -> Guarded | None:
@@ -101,10 +109,9 @@ def attempt(
     held: list[Held | None] = []
     with clock or nullcontext():
         try:
-            invoke = _invoker(target, function, case)
             arrays.require(DTYPES[case.dtype])
             held = [arrays.hold(each.buffer, each.geometry) if each else None for each in (x, out)]
-            result = invoke(*(each and each.view for each in held))
+            result = _invoke(target, function, case, *(each and each.view for each in held))
             written = out or (x if in_place and arrays.mutable else None)
             reply.values = written.view if written else arrays.read(result)
             if not written and held[0] and reply.values.size and held[0].overlaps(result):

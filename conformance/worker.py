@@ -25,6 +25,7 @@ class Setup:
     """Each result is appended to `journal` as soon as it exists, so that a crash loses none."""
 
     source: Source
+    allowed: frozenset[str]
     journal: Path
     stderr: Path
     environment: dict[str, str]
@@ -80,16 +81,17 @@ def _serve(setup: Setup, clock: Clock, pipe: Connection) -> None:
 
     # Workers already fill the cores. A target that wants more threads sets them as it loads.
     torch.set_num_threads(1)
-    witness = Witness()
+    witness, began = Witness(), time.monotonic()
     try:
         target = load(setup.source)
     except UsageError as error:
         pipe.send(error)
         return
-    bench = Bench(target, witness, clock, is_witness=setup.source.text == "torch")
+    loading = time.monotonic() - began
+    bench = Bench(target, witness, clock, setup.source.text == "torch", setup.allowed)
     stderr = os.dup(2)
     with setup.journal.open("ab", buffering=0) as journal:
-        pipe.send((target.offer, witness.installed))
+        pipe.send((target.offer, witness.installed, loading))
         while True:
             task, items = pipe.recv()
             for item in items:

@@ -2,7 +2,7 @@
 
 from opconform.reference.filling import fill_, full, full_like
 from opconform.reference.padding import pad, pad_backward
-from opconform.reference.resizing import interpolate, interpolate_backward
+from opconform.reference.resizing import interpolate, interpolate_backward, resize, resize_backward
 
 __all__ = [
     "fill_",
@@ -12,4 +12,6 @@ __all__ = [
     "interpolate_backward",
     "pad",
     "pad_backward",
+    "resize",
+    "resize_backward",
 ]

@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from opconform.spec.convention import WHOLE_WITHIN, Integer
 from opconform.spec.dtypes import Array, DType, is_integral, saturation
 from opconform.spec.taps import Table
 
 
-def store(values: Array, dtype: DType) -> Array:
+def store(values: Array, dtype: DType, integer: Integer = Integer.NEAREST) -> Array:
     """Float64 components rounded, once, to a new dense array of the dtype."""
     if is_integral(dtype):
-        values = np.clip(np.rint(values), *saturation(dtype))
+        whole = np.rint(values)
+        if integer in (Integer.TRUNCATE, Integer.UP):
+            directed = np.trunc(values) if integer is Integer.TRUNCATE else np.ceil(values)
+            whole = np.where(np.abs(values - whole) < WHOLE_WITHIN, whole, directed)
+        values = np.clip(whole, *saturation(dtype))
     if dtype.kind == "c":
         values = np.ascontiguousarray(values).view(np.complex128)[..., 0]
     with np.errstate(over="ignore", invalid="ignore"):

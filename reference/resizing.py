@@ -1,15 +1,23 @@
 """Resize, one axis after another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from opconform.reference.arithmetic import scatter, store, weigh
+from opconform.reference.padding import pad
 from opconform.spec.answers import widen
-from opconform.spec.convention import Integer, Resize
+from opconform.spec.convention import Axis, Resize
 from opconform.spec.dtypes import Array, Shape
+from opconform.spec.resample import Resample, Setting
 from opconform.spec.resize import Interpolate, check_gradient
-from opconform.spec.taps import nearest_index, taps
+from opconform.spec.taps import Table, nearest_index, taps
+
+
+def _table(axis: Axis) -> Table:
+    table = taps(axis).table
+    return replace(table, weight=table.weight * np.nan) if axis.is_nan else table
 
 
 def _forward(x: Array, plan: Resize) -> Array:
@@ -19,12 +27,12 @@ def _forward(x: Array, plan: Resize) -> Array:
         for position, axis in plan.passes:
             x = x.take(nearest_index(axis), axis=position)
         return x.copy()
-    y = widen(x)
+    y = widen(pad(x, plan.margins, value=plan.convention.constant))
     for position, axis in plan.passes:
-        y = weigh(y, position, taps(axis).table)
-        if axis.convention.integer is Integer.FIXED_POINT:
+        y = weigh(y, position, _table(axis))
+        if axis.convention.is_fixed:
             y = np.clip(np.floor(y + 0.5), 0, 255)
-    return store(y, x.dtype)
+    return store(y, x.dtype, plan.convention.integer)
 
 
 def _backward(grad_output: Array, input_shape: Shape, plan: Resize) -> Array:
@@ -33,8 +41,8 @@ def _backward(grad_output: Array, input_shape: Shape, plan: Resize) -> Array:
         return np.zeros(input_shape, grad_output.dtype)
     grad = widen(grad_output)
     for position, axis in plan.passes:
-        grad = scatter(grad, position, taps(axis).table)
-    return store(grad, grad_output.dtype)
+        grad = scatter(grad, position, _table(axis))
+    return pad(store(grad, grad_output.dtype), plan.trim(input_shape), "replicate")
 
 
 def interpolate(
@@ -64,4 +72,17 @@ def interpolate_backward(
     """The gradient of `interpolate` with respect to its input."""
     call = Interpolate(size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
     shape = tuple(input_shape)
+    return _backward(grad_output, shape, call.lower(shape, grad_output.dtype, backward=True))
+
+
+def resize(x: Array, shape: Sequence[int], convention: Setting | str) -> Array:
+    """`x` resized to `shape` by a Convention, a preset, or a preset's name for its defaults."""
+    return _forward(x, Resample.of(shape, convention).lower(x.shape, x.dtype))
+
+
+def resize_backward(
+    grad_output: Array, input_shape: Sequence[int], convention: Setting | str
+) -> Array:
+    """The gradient of `resize` with respect to its input."""
+    call, shape = Resample.of(grad_output.shape, convention), tuple(input_shape)
     return _backward(grad_output, shape, call.lower(shape, grad_output.dtype, backward=True))

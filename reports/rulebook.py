@@ -12,18 +12,22 @@ _SECTIONS = {
     "resize": "interpolate",
     "pad": "pad",
     "fill": "full, full_like and fill_",
+    "convention": "resize and conventions",
+    "preset": "Other libraries' presets",
     "accuracy": "Accuracy",
+    "allow": "Allowances",
     "quirk": "PyTorch's quirks",
 }
 _PREFACE = """\
 # The spec
 
-<!-- Generated from spec/rules.toml: opconform spec --markdown > docs/spec.md -->
+<!-- Generated from spec/rulebook: opconform spec --markdown > docs/spec.md -->
 
-`opconform spec RULE` prints any of these. The tests run each example on the reference and on
-PyTorch. In the examples, `array(values, rank=3, dtype=float32)` adds leading axes of length 1,
-`bits` is the first element's bit pattern, and `bound` is the error bound of an `interpolate` call
-or its gradient. Results drop axes of length 1 and keep six digits.
+`opconform spec RULE` prints any of these. The tests run each example on the reference, and on
+PyTorch where it has the function. In the examples, `array(values, rank=3, dtype=float32)` adds
+leading axes of length 1, `bits` is the first element's bit pattern, `bound` is the error bound of
+an `interpolate` call or its gradient, and `preset(name, ...)` makes a preset. Results drop axes of
+length 1 and keep six digits.
 
 A quirk is a place where PyTorch 2.13 contradicts itself or its documentation. Its example is also
 its probe: every run evaluates it on the installed PyTorch, and a quirk that is gone excuses

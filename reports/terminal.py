@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from tabulate import SEPARATING_LINE, tabulate
 
-from opconform.conformance.record import FAILING, VERDICTS, Finding, Group, Run, TargetRun
+from opconform.conformance.diagnosis.finding import Finding
+from opconform.conformance.record import FAILING, VERDICTS, Group, Run, TargetRun
 from opconform.implementations.functions import SIGNATURES
 from opconform.spec.rules import rules
 
@@ -33,10 +34,11 @@ def _heading(run: Run) -> str:
     what = counted(len(chosen.cases), "given case") if chosen.cases else f"tier {chosen.tier}"
     parts = [what] + [f"seed {chosen.seed}"] * (not chosen.cases)
     parts += [f'-k "{plain(chosen.keywords)}"'] if chosen.keywords else []
-    return (
-        f"opconform {environment.opconform} against PyTorch {environment.torch} "
-        f"({environment.cpu_capability}): {', '.join(parts)}"
-    )
+    parts += [f"allowing {allowance}" for allowance in chosen.allow]
+    against = f"PyTorch {environment.torch} ({environment.cpu_capability})"
+    if chosen.convention:
+        against = "every convention" if chosen.convention == "all" else chosen.convention
+    return f"opconform {environment.opconform} against {against}: {', '.join(parts)}"
 
 
 def _cell(counts: Counter[str]) -> str:
@@ -78,15 +80,21 @@ def _about(target: TargetRun) -> Iterator[tuple[str, str]]:
 
 
 def _finding(name: str, finding: Finding) -> str:
-    title = f"{finding.verdict.upper()}  {plain(name)}  {finding.op}  {finding.cause}"
-    rule = f" (rule {finding.rule})" if finding.rule else ""
+    title = f"{finding.verdict.upper()}  {plain(name)}  {', '.join(finding.ops)}  {finding.cause}"
+    rule, example = f" (rule {finding.rule})" if finding.rule else "", finding.example
     rows = [
-        ("all are", ", ".join(finding.conditions)),
+        ("only", ", ".join(finding.conditions)),
+        ("error", finding.error),
         ("smallest", finding.smallest),
-        ("where" if finding.got else "what", finding.detail),
-        ("expected", finding.expected and f"{finding.expected}  ({finding.expected_by})"),
-        ("got", finding.got),
-        *(("stderr", line) for line in finding.stderr),
+        ("call", example.call),
+        ("input", example.given),
+        (example.expected_by, example.expected),
+        ("yours", example.got),
+        ("where" if example.got else "what", example.detail),
+        *(("stderr", line) for line in example.stderr),
+        ("fix", finding.fix),
+        ("or", finding.allow),
+        ("hidden by", ", ".join(finding.hidden_by)),
         ("replay", finding.replay),
     ]
     lines = [f"{title:<64}  {counted(finding.cases)}", f"  {plain(finding.summary)}{rule}"]

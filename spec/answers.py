@@ -65,6 +65,9 @@ class Bits:
             wrong &= ~(np.isnan(widen(got)) & np.isnan(widen(self.values)))
         return Comparison(_per_element(wrong, self.shape) if wrong.any() else None)
 
+    def moved(self, move: Callable[[Array], Array]) -> "Bits":
+        return Bits(move(self.values))
+
     def around(self, values: Array) -> "Bits":
         return Bits(values)
 
@@ -110,6 +113,15 @@ class Near:
         worst = float(share.max(initial=0.0, where=np.isfinite(share)))
         return Comparison(_per_element(~(share <= 1), self.shape), worst)
 
+    def moved(self, move: Callable[[Array], Array]) -> "Near":
+        """The same answer after a copy that rearranges its elements."""
+
+        def moved(values: Array) -> Array:
+            return move(np.broadcast_to(values, self.exact.shape))
+
+        masks = (None if mask is None else moved(mask) for mask in (self.may, self.must))
+        return Near(self.dtype, moved(self.exact), moved(self.bound), *masks)
+
     def around(self, values: Array) -> "Near":
         """The same bound about other values."""
         centre = widen(values)
@@ -130,7 +142,15 @@ class Allowed:
 
 @dataclass(frozen=True)
 class Expectation:
-    """The spec's answer, None for a refusal. `others` is computed only when it is needed."""
+    """The spec's answer, None for a refusal. The other two are computed only when needed.
+
+    `others` are always allowed. `relaxed` are those of less precise arithmetic, which a user has
+    to allow: their rules are the keys of ALLOWANCES.
+    """
 
     answer: Answer | None
     others: Callable[[], Iterable[Allowed]] = tuple
+    relaxed: Callable[[], Iterable[Allowed]] = tuple
+
+
+ALLOWANCES = {"allow.accumulate.1": "accumulate=float16", "allow.integer.1": "integer=rounded"}

@@ -4,7 +4,7 @@ The derivations are rules accuracy.bound.1 (forward) and accuracy.bound.2 (backw
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import TypeAlias
@@ -15,6 +15,7 @@ import numpy as np
 from opconform.spec.answers import Near, widen
 from opconform.spec.convention import Filter
 from opconform.spec.dtypes import (
+    DTYPES,
     Array,
     DType,
     component,
@@ -34,6 +35,7 @@ class Roundoff:
     """The relative error of one operation: on a coordinate, in a sum, and on storing a value.
 
     `flushed` is the most that flushing a term to zero loses; `underflow`, that storing does.
+    `largest` is the most that a sum can hold.
     """
 
     coordinate: float
@@ -41,6 +43,7 @@ class Roundoff:
     store: float
     flushed: float
     underflow: float
+    largest: float = math.inf
 
 
 @cache
@@ -68,7 +71,14 @@ def summing_in(dtype: DType, accumulator: DType) -> Roundoff:
         usual,
         sum=max(usual.sum, float(narrow.eps) / 2),
         flushed=max(usual.flushed, float(narrow.smallest_subnormal)),
+        largest=float(narrow.max),
     )
+
+
+def half(dtype: DType) -> Roundoff:
+    """Rule allow.accumulate.1: weights, products and sums in float16, but not coordinates."""
+    summed, stored = summing_in(dtype, DTYPES["float16"]), roundoff(DTYPES["float16"])
+    return replace(summed, coordinate=stored.coordinate, store=max(summed.store, stored.store))
 
 
 class _Errors:
@@ -172,12 +182,13 @@ def _near(
     peak: Array,
     lost: Array | None,
     errors: Sequence[tuple[int, _Errors]],
+    unit: Roundoff,
     transposed: bool,
 ) -> Near:
     """Completes a bound with rounding to integers, overflow and non-finite inputs."""
     if is_integral(dtype):
         return Near(dtype, np.clip(exact, *saturation(dtype)), bound + max(len(errors), 1))
-    ceiling = value_range(dtype)[1] / 4
+    ceiling = min(value_range(dtype)[1], unit.largest) / 4
     may = peak > ceiling if peak.max(initial=0.0) > ceiling else None
     if lost is None:
         return Near(dtype, exact, bound, may)
@@ -208,7 +219,28 @@ def forward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Near
     stores = len(passes) + 1
     bound = magnitude * (operations * unit.sum + stores * unit.store) + _slope_term(x, errors)
     bound += operations * unit.flushed + stores * unit.underflow
-    return _near(values.dtype, exact, bound, peak, lost, errors, transposed=False)
+    return _near(values.dtype, exact, bound, peak, lost, errors, unit, transposed=False)
+
+
+def rounded(
+    values: Array,
+    passes: Passes,
+    to_integer: Callable[[Array], Array],
+    zero_point: int = 0,
+    unit: Roundoff | None = None,
+) -> Near:
+    """Rule convention.integer.1: the integers that a float32 sum within its bound rounds to."""
+    unit = unit or roundoff(values.dtype)
+    real = forward(values.astype(np.float64), passes, unit)
+    # Dequantizing and requantizing are four more operations, on values as large as these.
+    slack = real.bound + 4 * unit.sum * (np.abs(real.exact) + abs(zero_point))
+    if zero_point:
+        slack = slack + forward(values.astype(np.float64) - zero_point, passes, unit).bound
+    low, high = (
+        np.clip(to_integer(real.exact + side * slack), *saturation(values.dtype))
+        for side in (-1, 1)
+    )
+    return Near(values.dtype, (low + high) / 2, (high - low) / 2 + 0.25)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -235,4 +267,4 @@ def backward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Nea
     bound += operations * unit.flushed + stores * unit.underflow
     if slack is not None:
         bound += slack
-    return _near(values.dtype, exact, bound, magnitude, lost, errors, transposed=True)
+    return _near(values.dtype, exact, bound, magnitude, lost, errors, unit, transposed=True)

@@ -6,11 +6,11 @@ import numpy as np
 
 from opconform.spec import resize_answers
 from opconform.spec.answers import Near
+from opconform.spec.convention import Convention
 from opconform.spec.dtypes import DTYPES, Array, DType, Shape, bits
+from opconform.spec.presets import PRESETS
 from opconform.spec.resize import Interpolate
 from opconform.spec.rules import Rule
-
-_FUNCTIONS = ("interpolate", "interpolate_backward", "pad", "pad_backward", "full", "full_like")
 
 
 def _array(values: Any, rank: int = 3, dtype: DType = DTYPES["float32"]) -> Array:
@@ -18,12 +18,15 @@ def _array(values: Any, rank: int = 3, dtype: DType = DTYPES["float32"]) -> Arra
     return array.reshape((1,) * (rank - array.ndim) + array.shape)
 
 
-def _bound(values: Array, input_shape: Shape | None = None, **options: Any) -> Array:
+def _bound(
+    values: Array, input_shape: Shape | None = None, allow: bool = False, **options: Any
+) -> Array:
     call = Interpolate(**options)
     if input_shape is None:
-        answer = resize_answers.expect(call, values).answer
+        expected = resize_answers.expect(call, values)
     else:
-        answer = resize_answers.expect_backward(call, values, input_shape).answer
+        expected = resize_answers.expect_backward(call, values, input_shape)
+    answer = next(iter(expected.relaxed())).answer if allow else expected.answer
     assert isinstance(answer, Near)
     return answer.bound
 
@@ -41,7 +44,9 @@ def evaluate(rule: Rule, kernels: Any) -> str:
     """The example's value, with axes of length 1 dropped and six digits kept, or "refused"."""
     names = {
         **DTYPES,
-        **{name: getattr(kernels, name) for name in (*_FUNCTIONS, "fill_")},
+        **vars(kernels),
+        "Convention": Convention,
+        "preset": lambda name, **options: PRESETS[name](**options),
         "array": _array,
         "ones": lambda *shape, dtype=np.float32: np.ones(shape, dtype),
         "bits": lambda values: hex(int(bits(values).flat[0])),

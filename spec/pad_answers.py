@@ -41,6 +41,11 @@ def _padded(x: Array, plan: Padding, element: Array) -> Bits:
     return Bits(x)
 
 
+def padded(call: Pad, x: Array) -> Array:
+    plan = call.lower(x.shape)
+    return _padded(x, plan, call.element(plan, x.dtype)).values
+
+
 def _emptied(call: Pad, plan: Padding) -> Iterator[Allowed]:
     if call.mode in ("reflect", "replicate") and any(not axis.out_size for _, axis in plan.axes):
         yield Allowed("quirk.empty.1", None)
@@ -81,4 +86,10 @@ def expect_backward(call: Pad, grad: Array, shape: Shape) -> Expectation:
             halved = bound.summing_in(grad.dtype, grad.dtype)
             yield Allowed("quirk.half-sum.2", bound.backward(grad, tables, halved))
 
-    return Expectation(bound.backward(grad, tables), others)
+    def relaxed() -> Iterator[Allowed]:
+        if call.mode != "constant":
+            yield Allowed(
+                "allow.accumulate.1", bound.backward(grad, tables, bound.half(grad.dtype))
+            )
+
+    return Expectation(bound.backward(grad, tables), others, relaxed)

@@ -54,7 +54,7 @@ def convention(mode: str, corners: bool, antialias: bool, fixed_point: bool) -> 
     if filter is Filter.NEAREST:
         coordinate = Coordinate.TOP_LEFT if mode == "nearest" else Coordinate.CENTRE
         return Convention(filter=filter, coordinate=coordinate, precision=Precision.FLOAT32)
-    integer = Integer.FIXED_POINT if fixed_point else Integer.NEAREST
+    integer = Integer.FIXED_POINT if fixed_point else Integer.LOOSE
     plain = Convention(filter=filter, corners=corners, integer=integer)
     if antialias:
         return replace(plain, antialias=True, border=Border.DROP, cubic_a=-0.5)
@@ -108,6 +108,10 @@ class Interpolate:
         if not all(map(math.isfinite, lengths)):
             raise Refused("resize.args.4", f"scale_factor {self.scale_factor} must be finite")
         return (*shape[:2], *map(int, lengths))
+
+    def sized(self, out: Shape) -> "Interpolate":
+        """The same call, asking for this output shape by `size`."""
+        return replace(self, size=out[2:], scale_factor=None, recompute_scale_factor=None)
 
     def out_shape(self, shape: Shape) -> Shape:
         """Rule resize.size.1. Raises Refused for a call that has no meaning."""

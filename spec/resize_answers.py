@@ -1,4 +1,4 @@
-"""The spec's answer to an interpolate call, and the other answers that PyTorch's quirks allow."""
+"""The spec's answer to a resize call, and the other answers that quirks and allowances admit."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,45 +9,13 @@ from typing import Any
 import numpy as np
 
 from opconform.spec import bound
-from opconform.spec.answers import Allowed, Answer, Bits, Expectation, Near
+from opconform.spec.answers import Allowed, Answer, Bits, Expectation
 from opconform.spec.convention import Axis, Coordinate, Integer, Resize
-from opconform.spec.dtypes import HALVES, Array, Shape, name_of
+from opconform.spec.dtypes import HALVES, Array, Shape, is_integral, name_of
+from opconform.spec.plan_answers import answer, gather, gradient, tables
+from opconform.spec.resample import Resample
 from opconform.spec.resize import Interpolate
 from opconform.spec.taps import Taps, coordinates, copy_taps, filter_taps, nearest_index, taps
-
-
-def _tables(plan: Resize) -> list[tuple[int, Taps]]:
-    return [(position, taps(axis)) for position, axis in plan.axes]
-
-
-def _gather(x: Array, indices: Sequence[tuple[int, Array]]) -> Bits:
-    for position, index in indices:
-        x = x.take(index, axis=position)
-    return Bits(x)
-
-
-def _fixed_point(x: Array, plan: Resize) -> Bits:
-    """Rule resize.uint8.1. Float64 holds every sum exactly."""
-    y = x.astype(np.float64)
-    for position, axis in plan.passes:
-        y = np.floor(taps(axis).table.apply(y, position) + 0.5).clip(0, 255)
-    return Bits(y.astype(np.uint8))
-
-
-def answer(x: Array, plan: Resize) -> Answer:
-    if 0 in plan.out_shape:
-        return Bits(np.empty(plan.out_shape, x.dtype))
-    if plan.copies:
-        return _gather(x, [(position, nearest_index(axis)) for position, axis in plan.axes])
-    if plan.axes[0][1].convention.integer is Integer.FIXED_POINT:
-        return _fixed_point(x, plan)
-    return bound.forward(x, _tables(plan))
-
-
-def gradient(grad: Array, shape: Shape, plan: Resize) -> Answer:
-    if not grad.size:
-        return Bits(np.zeros(shape, grad.dtype))
-    return bound.backward(grad, _tables(plan))
 
 
 def _table_kernel(axis: Axis, real: Any, fused: bool) -> Array:
@@ -74,19 +42,19 @@ def _exact_kernel(axis: Axis, step: Fraction) -> Array:
 def nearest_tables(axis: Axis) -> list[Array]:
     """Every index table that rule quirk.nearest.1 allows on this axis, without repeats."""
     n, m = axis.in_size, axis.out_size
-    tables = [nearest_index(axis)]
+    found = [nearest_index(axis)]
     if axis.convention.coordinate is Coordinate.TOP_LEFT and m in (n, 2 * n):
-        tables.append(np.arange(m) * n // m)
+        found.append(np.arange(m) * n // m)
     for real, fused in itertools.product((np.float32, np.float64), (False, True)):
-        tables.append(_table_kernel(axis, real, fused))
+        found.append(_table_kernel(axis, real, fused))
     if axis.scale is None:
         steps = [Fraction(n, m)]
     else:
         # The float itself, and the plain fraction that was meant by it, such as 8/5 for 1.6.
         meant = Fraction(axis.scale).limit_denominator(10**6)
         steps = [1 / scale for scale in (Fraction(axis.scale), meant) if float(scale) == axis.scale]
-    tables += [_exact_kernel(axis, step) for step in steps]
-    capped = (np.minimum(table.astype(np.int64), n - 1) for table in tables)
+    found += [_exact_kernel(axis, step) for step in steps]
+    capped = (np.minimum(table.astype(np.int64), n - 1) for table in found)
     return list({table.tobytes(): table for table in capped}.values())
 
 
@@ -110,18 +78,6 @@ def _snaps(call: Interpolate, values: Array, plan: Resize) -> bool:
     return plain and values.dtype == np.float64
 
 
-def _first_row(own: Answer) -> Answer:
-    """Rule quirk.column.1."""
-
-    def repeated(values: Array) -> Array:
-        return np.broadcast_to(values[:, :, :1], values.shape)
-
-    if isinstance(own, Bits):
-        return Bits(repeated(own.values))
-    masks = (None if mask is None else repeated(mask) for mask in (own.may, own.must))
-    return Near(own.dtype, repeated(own.exact), repeated(own.bound), *masks)
-
-
 def _forward_quirks(call: Interpolate, x: Array, plan: Resize, own: Answer) -> Iterator[Allowed]:
     if 0 in plan.out_shape:
         if x.shape[1] == 0:
@@ -129,18 +85,18 @@ def _forward_quirks(call: Interpolate, x: Array, plan: Resize, own: Answer) -> I
         return
     if plan.copies:
         for indices in _nearest_choices(plan):
-            yield Allowed("quirk.nearest.1", _gather(x, indices))
+            yield Allowed("quirk.nearest.1", gather(x, indices))
         return
     if _snaps(call, x, plan):
         yield Allowed("quirk.snap.1", bound.forward(x, _snapped_tables(plan)))
     fixed = isinstance(own, Bits)
     if (call.antialias or fixed) and plan.out_shape[3] == 1 and x.shape[2] != plan.out_shape[2]:
-        yield Allowed("quirk.column.1", _first_row(own))
+        yield Allowed("quirk.column.1", own.moved(lambda y: np.broadcast_to(y[:, :, :1], y.shape)))
     if fixed and plan.out_shape[1:] == (3, 1, 1) and x.shape[2] > 1:
         yield Allowed("quirk.rgb.1", None)
     if call.mode == "area" and x.ndim == 5 and name_of(x.dtype) in HALVES:
         halved = bound.summing_in(x.dtype, x.dtype)
-        yield Allowed("quirk.half-sum.1", bound.forward(x, _tables(plan), halved))
+        yield Allowed("quirk.half-sum.1", bound.forward(x, tables(plan), halved))
 
 
 def _backward_quirks(
@@ -152,8 +108,8 @@ def _backward_quirks(
         return
     if plan.copies:
         for indices in _nearest_choices(plan):
-            tables = [(at, copy_taps(index, shape[at])) for at, index in indices]
-            yield Allowed("quirk.nearest.1", bound.backward(grad, tables))
+            copies = [(at, copy_taps(index, shape[at])) for at, index in indices]
+            yield Allowed("quirk.nearest.1", bound.backward(grad, copies))
         return
     if _snaps(call, grad, plan):
         yield Allowed("quirk.snap.1", bound.backward(grad, _snapped_tables(plan)))
@@ -166,17 +122,38 @@ def _backward_quirks(
         yield Allowed("quirk.adjoint.2", bound.backward(grad, copied))
     if call.mode == "area" and name_of(grad.dtype) in HALVES:
         halved = bound.summing_in(grad.dtype, grad.dtype)
-        yield Allowed("quirk.half-sum.2", bound.backward(grad, _tables(plan), halved))
+        yield Allowed("quirk.half-sum.2", bound.backward(grad, tables(plan), halved))
 
 
-def expect(call: Interpolate, x: Array) -> Expectation:
+def _relaxed(x: Array, plan: Resize) -> Iterator[Allowed]:
+    if plan.copies or 0 in plan.out_shape:
+        return
+    if is_integral(x.dtype):
+        axes = [
+            (at, replace(axis, convention=replace(axis.convention, integer=Integer.NEAREST)))
+            for at, axis in plan.axes
+        ]
+        yield Allowed("allow.integer.1", answer(x, replace(plan, axes=tuple(axes))))
+    else:
+        yield Allowed("allow.accumulate.1", answer(x, plan, bound.half(x.dtype)))
+
+
+def expect(call: Interpolate | Resample, x: Array) -> Expectation:
     plan = call.lower(x.shape, x.dtype)
     own = answer(x, plan)
-    return Expectation(own, lambda: _forward_quirks(call, x, plan, own))
+    return Expectation(
+        own,
+        lambda: _forward_quirks(call, x, plan, own) if isinstance(call, Interpolate) else (),
+        lambda: _relaxed(x, plan),
+    )
 
 
-def expect_backward(call: Interpolate, grad: Array, shape: Shape) -> Expectation:
+def expect_backward(call: Interpolate | Resample, grad: Array, shape: Shape) -> Expectation:
     plan = call.lower(shape, grad.dtype, backward=True)
     return Expectation(
-        gradient(grad, shape, plan), lambda: _backward_quirks(call, grad, shape, plan)
+        gradient(grad, shape, plan),
+        lambda: _backward_quirks(call, grad, shape, plan) if isinstance(call, Interpolate) else (),
+        lambda: [
+            Allowed("allow.accumulate.1", gradient(grad, shape, plan, bound.half(grad.dtype)))
+        ],
     )

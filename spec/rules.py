@@ -1,4 +1,4 @@
-"""The numbered rules. Their text and worked examples are in rules.toml."""
+"""The numbered rules. Their text and worked examples are in rulebook/. An id is permanent."""
 
 import tomllib
 from dataclasses import dataclass
@@ -41,7 +41,8 @@ class Rule:
 
 @cache
 def rules() -> dict[str, Rule]:
-    tables = tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
+    parts = sorted(files(__package__).joinpath("rulebook").iterdir(), key=lambda part: part.name)
+    tables = tomllib.loads("".join(p.read_text("utf-8") for p in parts if p.name.endswith(".toml")))
     return {id: Rule(id=id, **fields) for id, fields in tables.items()}
 
 

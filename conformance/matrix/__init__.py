@@ -3,18 +3,24 @@
 import random
 
 from opconform.conformance.cases import Case, Cell
-from opconform.conformance.matrix import fill, pad, resize
+from opconform.conformance.matrix import fill, pad, presets, resize
 from opconform.conformance.matrix.axes import Draw
 from opconform.conformance.operators import OPERATORS
 from opconform.spec.answers import Standing
+from opconform.spec.resample import SETTINGS
 
 # The rounds of each tier. The first round is the same in all, so `full` contains `quick`.
 TIERS = {"quick": 1, "full": 5}
-_FAMILIES = {"interpolate": resize, "pad": pad, "fill": fill}
+_FAMILIES = {"interpolate": resize, "pad": pad, "fill": fill, "resize": presets}
+CONVENTIONS = (*SETTINGS, "all")
 
 
-def cells() -> list[Cell]:
-    return [cell for family in _FAMILIES.values() for cell in family.cells()]
+def cells(convention: str | None = None) -> list[Cell]:
+    """Those of PyTorch's functions, or those of `resize` under one of CONVENTIONS."""
+    if convention is None:
+        return [cell for family in (resize, pad, fill) for cell in family.cells()]
+    names = SETTINGS if convention == "all" else [convention]
+    return [cell for name in names for cell in presets.cells(name)]
 
 
 def cases(cell: Cell, tier: str = "quick", seed: int = 0) -> list[Case]:

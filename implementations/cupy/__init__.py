@@ -11,12 +11,16 @@ __all__ = [
     "interpolate_backward",
     "pad",
     "pad_backward",
+    "resize",
+    "resize_backward",
 ]
 
 _on_gpu = Kernels(Gpu())
 
 interpolate = _on_gpu.interpolate
 interpolate_backward = _on_gpu.interpolate_backward
+resize = _on_gpu.resize
+resize_backward = _on_gpu.resize_backward
 pad = _on_gpu.pad
 pad_backward = _on_gpu.pad_backward
 full = _on_gpu.full

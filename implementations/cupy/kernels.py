@@ -13,6 +13,7 @@ from opconform.spec.convention import Resize
 from opconform.spec.dtypes import Array, DType, Scalar, Shape
 from opconform.spec.fill import cast, check_shape
 from opconform.spec.pad import Pad, Padding
+from opconform.spec.resample import Resample, Setting
 from opconform.spec.resize import Interpolate, check_gradient
 
 
@@ -68,27 +69,42 @@ class Kernels:
             out, like, shape, element.dtype, lambda view: launch.fill(self._device, view, element)
         )
 
-    def _resize_tables(self, plan: Resize) -> launch.Passes:
+    def _tables(self, plan: Resize | Padding) -> launch.Passes:
+        if isinstance(plan, Padding):
+            return [(at, launch.pad_table(self._device, axis)) for at, axis in plan.passes]
         return [(at, launch.resize_table(self._device, axis)) for at, axis in plan.passes]
 
     def _forward(self, x: Any, plan: Resize, out: Any) -> Any:
         def run(view: View) -> None:
-            tables = self._resize_tables(plan)
+            tables = self._tables(plan)
             if plan.copies:
                 launch.gather(self._device, view, self._view(x), tables, np.zeros((), x.dtype))
-            else:
-                launch.weigh(self._device, view, self._view(x), tables)
+                return
+            source = self._view(x)
+            if plan.margins:
+                wider = launch.empty(self._device, plan.source_shape, x.dtype)
+                self._pad(wider, source, Pad(plan.margins, value=plan.convention.constant))
+                source = wider
+            launch.weigh(self._device, view, source, tables)
 
         return self._into(out, x, plan.out_shape, x.dtype, run)
 
-    def _backward(
-        self, grad: Any, shape: Shape, tables: Callable[[], launch.Passes], out: Any
-    ) -> Any:
+    def _pad(self, out: View, x: View, call: Pad) -> None:
+        plan = call.lower(x.shape)
+        launch.gather(self._device, out, x, self._tables(plan), call.element(plan, x.dtype))
+
+    def _backward(self, grad: Any, shape: Shape, plan: Resize | Padding, out: Any) -> Any:
+        check_gradient(grad.shape, plan.out_shape)
         if not grad.size:
             return self._filled(out, grad, shape, np.zeros((), grad.dtype))
 
         def run(view: View) -> None:
-            launch.scatter(self._device, view, self._view(grad), tables())
+            if isinstance(plan, Resize) and (trim := plan.trim(shape)):
+                total = launch.empty(self._device, plan.source_shape, grad.dtype)
+                launch.scatter(self._device, total, self._view(grad), self._tables(plan))
+                self._pad(view, total, Pad(trim, "replicate"))
+            else:
+                launch.scatter(self._device, view, self._view(grad), self._tables(plan))
 
         return self._into(out, grad, shape, grad.dtype, run)
 
@@ -125,11 +141,26 @@ class Kernels:
         options = size, scale_factor, mode, align_corners, recompute_scale_factor, antialias
         shape = tuple(input_shape)
         plan = Interpolate(*options).lower(shape, grad_output.dtype, backward=True)
-        check_gradient(grad_output.shape, plan.out_shape)
-        return self._backward(grad_output, shape, lambda: self._resize_tables(plan), out)
+        return self._backward(grad_output, shape, plan, out)
 
-    def _pad_tables(self, plan: Padding) -> launch.Passes:
-        return [(at, launch.pad_table(self._device, axis)) for at, axis in plan.passes]
+    def resize(
+        self, x: Any, shape: Sequence[int], convention: Setting | str, *, out: Any = None
+    ) -> Any:
+        """`x` resized to `shape` by a Convention, a preset, or a preset's name for its defaults."""
+        return self._forward(x, Resample.of(shape, convention).lower(x.shape, x.dtype), out)
+
+    def resize_backward(
+        self,
+        grad_output: Any,
+        input_shape: Sequence[int],
+        convention: Setting | str,
+        *,
+        out: Any = None,
+    ) -> Any:
+        """The gradient of `resize` with respect to its input."""
+        call, shape = Resample.of(grad_output.shape, convention), tuple(input_shape)
+        plan = call.lower(shape, grad_output.dtype, backward=True)
+        return self._backward(grad_output, shape, plan, out)
 
     def pad(
         self,
@@ -146,7 +177,7 @@ class Kernels:
         constant = call.element(plan, x.dtype)
 
         def run(view: View) -> None:
-            launch.gather(self._device, view, self._view(x), self._pad_tables(plan), constant)
+            launch.gather(self._device, view, self._view(x), self._tables(plan), constant)
 
         return self._into(out, x, plan.out_shape, x.dtype, run)
 
@@ -161,9 +192,7 @@ class Kernels:
     ) -> Any:
         """The gradient of `pad` with respect to its input."""
         shape = tuple(input_shape)
-        plan = Pad(pad, mode).lower(shape)
-        check_gradient(grad_output.shape, plan.out_shape)
-        return self._backward(grad_output, shape, lambda: self._pad_tables(plan), out)
+        return self._backward(grad_output, shape, Pad(pad, mode).lower(shape), out)
 
     def full(
         self, shape: Sequence[int], value: Scalar, dtype: DTypeLike, *, out: Any = None

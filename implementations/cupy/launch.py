@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 
 from opconform.implementations.cupy.device import Device, View
-from opconform.spec.convention import Axis, Border, Filter, Integer, Precision
+from opconform.spec.convention import (
+    WHOLE_WITHIN,
+    Axis,
+    Border,
+    Filter,
+    Integer,
+    Order,
+    Precision,
+    Rounding,
+)
 from opconform.spec.dtypes import (
     DTYPES,
     Array,
@@ -28,7 +37,9 @@ _WARP = 32
 # Enough blocks to fill any GPU. Past this, each thread takes several elements.
 _MOST_BLOCKS = 1 << 16
 _TYPES = {dtype: code for code, dtype in enumerate(DTYPES.values())}
-_KEEP, _TO_EVEN, _HALF_UP = range(3)
+_CODES = {word: code for kind in (Filter, Order, Rounding) for code, word in enumerate(kind)}
+_KEEP, _TO_EVEN, _HALF_UP, _TO_ZERO, _UP = range(5)
+_DIRECTED = {Integer.TRUNCATE: _TO_ZERO, Integer.UP: _UP}
 
 
 @dataclass(frozen=True)
@@ -40,7 +51,7 @@ class Table:
     first: int = 0
     weight: int = 0
     taps: int = 1
-    fixed: bool = False
+    rounding: int = _TO_EVEN
     owner: Any = None
 
 
@@ -92,25 +103,31 @@ def fill(device: Device, out: View, element: Array) -> None:
 
 def resize_table(device: Device, axis: Axis) -> Table:
     convention, steps, m = axis.convention, axis.steps, axis.out_size
-    copies = convention.filter is Filter.NEAREST
-    fixed = convention.integer is Integer.FIXED_POINT
-    memory = empty(device, (1 + m + (0 if copies else m * steps.taps),), DTYPES["int64"])
+    copies = convention.filter is Filter.NEAREST and not axis.is_nan
+    # One word for the largest weight; then first sources, running coordinates and weights.
+    memory = empty(device, (1 + 2 * m + (0 if copies else m * steps.taps),), DTYPES["int64"])
     first = memory.pointer + 8
-    weight = 0 if copies else first + 8 * m
+    weight = 0 if copies else first + 16 * m
     arguments = (
-        _whole(first, weight, memory.pointer if fixed else 0),
-        _whole(axis.in_size, m, steps.taps, list(Filter).index(convention.filter)),
-        _whole(convention.precision is Precision.FLOAT32, convention.border is Border.DROP),
-        _real(steps.offset, steps.step, steps.shift),
-        _real(steps.stretch, steps.radius, convention.cubic_a),
+        _whole(first, weight, memory.pointer, first + 8 * m),
+        _whole(axis.in_size, m, steps.taps, axis.margin, _CODES[convention.filter]),
+        _whole(convention.precision is Precision.FLOAT32),
+        _whole(_CODES[convention.order], _CODES[convention.rounding]),
+        _whole(convention.border is Border.DROP, convention.normalises, convention.weight_limit),
+        _real(steps.offset, steps.step, steps.divisor, steps.shift),
+        _real(steps.stretch, steps.radius, convention.cubic_a, convention.lobes),
     )
+    if convention.order is Order.RUNNING:
+        _launch(device, "running_table", 1, *arguments)
+    fixed = convention.is_fixed and not copies
     if fixed:
         fill(device, replace(memory, shape=(1,)), np.zeros((), np.int64))
-    kernels = {Filter.NEAREST: "nearest_table", Filter.BINS: "bins_table"}
-    _launch(device, kernels.get(convention.filter, "filter_table"), m, *arguments)
+    kernel = "nearest_table" if copies else "nan_table" if axis.is_nan else "filter_table"
+    _launch(device, kernel, m, *arguments)
     if fixed:
         _launch(device, "fixed_point_table", m * steps.taps, *arguments)
-    return Table(axis.in_size, m, first, weight, steps.taps, fixed, memory)
+    rounding = _HALF_UP if fixed else _DIRECTED.get(convention.integer, _TO_EVEN)
+    return Table(axis.sources, m, first, weight, 1 if copies else steps.taps, rounding, memory)
 
 
 def pad_table(device: Device, axis: PadAxis) -> Table:
@@ -150,12 +167,12 @@ def _pass(
     device: Device, kernel: str, work: DType, out: View, x: View, position: int, table: Table
 ) -> None:
     shape = out.shape if kernel == "weigh" else x.shape
-    rounding = _HALF_UP if table.fixed else _TO_EVEN if is_integral(out.dtype) else _KEEP
+    rounding = table.rounding if is_integral(out.dtype) else _KEEP
     arguments = (
         _extent(shape) + _view(out) + _view(x),
         _whole(_TYPES[out.dtype], _TYPES[x.dtype], position, table.taps),
         _whole(table.first, table.weight, rounding),
-        _real(*(saturation(out.dtype) if is_integral(out.dtype) else (0, 0))),
+        _real(*(saturation(out.dtype) if is_integral(out.dtype) else (0, 0)), WHOLE_WITHIN),
     )
     _launch(device, f"{kernel}_{work.itemsize}", math.prod(shape), *arguments)
 
@@ -166,7 +183,7 @@ def weigh(device: Device, out: View, x: View, passes: Passes) -> None:
     *early, last = passes or [(0, Table(x.shape[0], x.shape[0]))]
     for position, table in early:
         shape = _resized(x.shape, position, table.out_size)
-        between = empty(device, shape, out.dtype if table.fixed else work)
+        between = empty(device, shape, out.dtype if table.rounding == _HALF_UP else work)
         _pass(device, "weigh", work, between, x, position, table)
         x = between
     _pass(device, "weigh", work, out, x, *last)

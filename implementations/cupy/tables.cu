@@ -1,6 +1,8 @@
 // The sources and weights of one axis. The enums follow the order of those in the spec.
 
-enum Filter { NEAREST, LINEAR, CUBIC, LANCZOS, BINS };
+enum Filter { NEAREST, LINEAR, CUBIC, LANCZOS, BINS, COVERAGE, WINDOW };
+enum Order { MULTIPLY, FUSED, DIVIDE, RECIPROCAL, PRODUCT, FOLDED, RUNNING };
+enum IndexRounding { INDEX_FLOOR, INDEX_CEIL, INDEX_HALF_UP, INDEX_HALF_DOWN, INDEX_HALF_EVEN };
 enum PadMode { CONSTANT, REFLECT, REPLICATE, CIRCULAR };
 
 // Output i reads first[i] + t with weight[i * taps + t]. A weight of 0 reads nothing.
@@ -9,18 +11,57 @@ struct ResizeTableArgs {
   double* weight;
   // The bits of the largest weight, for fixed point.
   u64* largest;
-  i64 in_size, out_size, taps, filter, single, drop;
-  double offset, step, shift, stretch, radius, cubic_a;
+  // Scratch space for the coordinates of a running sum.
+  double* running;
+  i64 in_size, out_size, taps, margin, filter, single, order, rounding, drop, normalise, limit;
+  double offset, step, divisor, shift, stretch, radius, cubic_a, lobes;
 };
 
 // The kernels are compiled without fused multiply-add, so each operation rounds as written.
 template <typename Real>
 __device__ double coordinate_in(const ResizeTableArgs& a, i64 i) {
-  return ((Real)i + (Real)a.offset) * (Real)a.step - (Real)a.shift;
+  const Real position = (Real)i + (Real)a.offset;
+  if (a.order == FUSED) return (Real)(position * a.step - a.shift);
+  return position * (Real)a.step / (Real)a.divisor - (Real)a.shift;
 }
 
 __device__ double coordinate(const ResizeTableArgs& a, i64 i) {
+  if (a.order == RUNNING) return a.running[i];
   return a.single ? coordinate_in<float>(a, i) : coordinate_in<double>(a, i);
+}
+
+template <typename Real>
+__device__ void add_up(const ResizeTableArgs& a) {
+  Real total = (Real)a.offset * (Real)a.step;
+  for (i64 i = 0; i < a.out_size; ++i, total += (Real)a.step) a.running[i] = total - (Real)a.shift;
+}
+
+// Each sum rests on the rounding of the one before, so a single thread makes them all.
+extern "C" __global__ void running_table(const ResizeTableArgs a) {
+  FOR_EACH(i, 1) a.single ? add_up<float>(a) : add_up<double>(a);
+}
+
+__device__ double rounded_index(i64 rounding, double c) {
+  switch (rounding) {
+    case INDEX_CEIL: return ceil(c);
+    case INDEX_HALF_UP: return floor(c + 0.5);
+    case INDEX_HALF_DOWN: return ceil(c - 0.5);
+    case INDEX_HALF_EVEN: return rint(c);
+    default: return floor(c);
+  }
+}
+
+extern "C" __global__ void nearest_table(const ResizeTableArgs a) {
+  FOR_EACH(i, a.out_size) {
+    a.first[i] = clamped((i64)rounded_index(a.rounding, coordinate(a, i)), 0, a.in_size - 1);
+  }
+}
+
+extern "C" __global__ void nan_table(const ResizeTableArgs a) {
+  FOR_EACH(t, a.taps) {
+    a.first[0] = a.in_size - 1;
+    a.weight[t] = t ? 0 : __longlong_as_double(-1);
+  }
 }
 
 __device__ double sinc(double d) {
@@ -28,46 +69,58 @@ __device__ double sinc(double d) {
   return d == 0 ? 1 : sin(angle) / angle;
 }
 
-__device__ double filter_at(const ResizeTableArgs& a, double d) {
-  if (a.filter == LINEAR) return d < 1 ? 1 - d : 0;
-  if (a.filter == LANCZOS) return d < 3 ? sinc(d) * sinc(d / 3) : 0;
-  if (d < 1) return 1 + d * d * ((a.cubic_a + 2) * d - a.cubic_a - 3);
-  return d < 2 ? a.cubic_a * (d - 1) * (d - 2) * (d - 2) : 0;
-}
-
-extern "C" __global__ void nearest_table(const ResizeTableArgs a) {
-  FOR_EACH(i, a.out_size) {
-    a.first[i] = clamped((i64)floor(coordinate(a, i)), 0, a.in_size - 1);
+__device__ double filter_at(const ResizeTableArgs& a, double distance) {
+  const double d = distance / a.stretch;
+  switch (a.filter) {
+    case LINEAR: return d < 1 ? 1 - d : 0;
+    case LANCZOS: return d < a.lobes ? sinc(d) * sinc(d / a.lobes) : 0;
+    case COVERAGE: return fmax(0.0, fmin(a.radius - distance, fmin(a.stretch, 1.0)));
+    case CUBIC:
+      if (d < 1) return 1 + d * d * ((a.cubic_a + 2) * d - a.cubic_a - 3);
+      return d < 2 ? a.cubic_a * (d - 1) * (d - 2) * (d - 2) : 0;
+    default: return 1;
   }
 }
 
-extern "C" __global__ void bins_table(const ResizeTableArgs a) {
-  FOR_EACH(i, a.out_size) {
-    a.first[i] = i * a.in_size / a.out_size;
-    const i64 count = ((i + 1) * a.in_size + a.out_size - 1) / a.out_size - a.first[i];
-    for (i64 t = 0; t < a.taps; ++t) a.weight[i * a.taps + t] = t < count ? 1.0 / count : 0;
+// The sources of one output, before any border: from `first` up to but not including `end`.
+struct Span {
+  i64 first, end;
+};
+
+__device__ Span span_of(const ResizeTableArgs& a, i64 i, double centre) {
+  if (a.filter == BINS) {
+    return {i * a.in_size / a.out_size, ((i + 1) * a.in_size + a.out_size - 1) / a.out_size};
   }
+  if (a.filter == WINDOW) {
+    const i64 reach = (i64)a.radius, middle = (i64)floor(centre);
+    const i64 before = centre - reach < -1 ? 1 : reach;
+    const i64 after = centre + reach > a.in_size ? (i64)(a.in_size - centre) : reach;
+    return {middle - before, middle + after + 1};
+  }
+  const i64 first = (i64)floor(centre - a.radius) + 1;
+  return {first, first + a.taps};
 }
 
 extern "C" __global__ void filter_table(const ResizeTableArgs a) {
   FOR_EACH(i, a.out_size) {
     const double centre = coordinate(a, i);
-    const i64 first = (i64)floor(centre - a.radius) + 1;
+    const Span span = span_of(a, i, centre);
+    const i64 edge = a.in_size + 2 * a.margin - 1;
     double* weight = a.weight + i * a.taps;
     double total = 0;
-    a.first[i] = clamped(first, 0, a.in_size - 1);
+    a.first[i] = clamped(span.first + a.margin, 0, edge);
     for (i64 t = 0; t < a.taps; ++t) weight[t] = 0;
-    for (i64 j = first; j < first + a.taps; ++j) {
-      const i64 source = clamped(j, 0, a.in_size - 1);
+    for (i64 j = span.first; j < span.end; ++j) {
+      const i64 source = clamped(j + a.margin, 0, edge);
       if (a.drop && source != j) continue;
-      const double each = filter_at(a, fabs(j - centre) / a.stretch);
+      const double each = filter_at(a, fabs(j - centre));
       weight[source - a.first[i]] += each;
       total += each;
     }
     for (i64 t = 0; t < a.taps; ++t) {
-      if (a.drop) weight[t] /= total;
+      if (a.normalise) weight[t] /= total;
       // Positive doubles are in the same order as their bits.
-      if (a.largest && weight[t] > 0) atomicMax(a.largest, (u64)__double_as_longlong(weight[t]));
+      if (a.limit && weight[t] > 0) atomicMax(a.largest, (u64)__double_as_longlong(weight[t]));
     }
   }
 }
@@ -76,7 +129,7 @@ extern "C" __global__ void filter_table(const ResizeTableArgs a) {
 extern "C" __global__ void fixed_point_table(const ResizeTableArgs a) {
   const double largest = __longlong_as_double((i64)*a.largest);
   double scale = 1 << 22;
-  while (round(largest * scale) >= 1 << 15) scale /= 2;
+  while (round(largest * scale) >= a.limit) scale /= 2;
   FOR_EACH(entry, a.out_size * a.taps) a.weight[entry] = round(a.weight[entry] * scale) / scale;
 }
 

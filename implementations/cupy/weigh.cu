@@ -1,6 +1,6 @@
 // Weighted sums along one axis, and their transpose.
 
-enum Rounding { KEEP, TO_EVEN, HALF_UP };
+enum Rounding { KEEP, TO_EVEN, HALF_UP, TO_ZERO, UP };
 
 // `extent` is the side with one thread per element: the output of `weigh`, the input of `scatter`.
 // A null `weight` stands for one tap of weight 1, and a `first` of -1 for no tap.
@@ -11,8 +11,17 @@ struct PassArgs {
   const i64* first;
   const double* weight;
   i64 rounding;
-  double low, high;
+  double low, high, whole_within;
 };
+
+__device__ double to_integer(const PassArgs& a, double total) {
+  switch (a.rounding) {
+    case HALF_UP: return floor(total + 0.5);
+    case TO_ZERO: return trunc(total + copysign(a.whole_within, total));
+    case UP: return ceil(total - a.whole_within);
+    default: return rint(total);
+  }
+}
 
 // An element's offsets in both views without the axis of the pass, and its place along that axis.
 struct Site {
@@ -47,7 +56,7 @@ __device__ void weigh(const PassArgs& a) {
       total += weight * load<Real>(a.in.data + in, a.in_type);
     }
     if (a.rounding != KEEP) {
-      const double whole = a.rounding == HALF_UP ? floor(total + 0.5) : rint((double)total);
+      const double whole = to_integer(a, total);
       total = whole < a.low ? a.low : whole > a.high ? a.high : whole;
     }
     store(a.out.data + site.out + site.place * a.out.stride[a.axis], a.out_type, total);

@@ -17,6 +17,7 @@ from opconform.spec.convention import Resize
 from opconform.spec.dtypes import Scalar
 from opconform.spec.fill import cast, check_shape
 from opconform.spec.pad import Pad
+from opconform.spec.resample import Resample, Setting
 from opconform.spec.resize import Interpolate, check_gradient
 
 __all__ = [
@@ -27,6 +28,8 @@ __all__ = [
     "interpolate_backward",
     "pad",
     "pad_backward",
+    "resize",
+    "resize_backward",
 ]
 
 
@@ -41,7 +44,9 @@ def _forward(x: Any, plan: Resize) -> Any:
     passes = [(position, tables.resize(axis)) for position, axis in plan.passes]
     if plan.copies:
         return _kernels(x).gather(x, passes, zero)
-    return _kernels(x).weigh(x, passes)
+    if plan.margins:
+        x = pad(x, plan.margins, value=plan.convention.constant)
+    return _kernels(x).weigh(x, passes, plan.convention.integer)
 
 
 def _backward(grad: Any, input_shape: Sequence[int], plan: Resize) -> Any:
@@ -49,7 +54,8 @@ def _backward(grad: Any, input_shape: Sequence[int], plan: Resize) -> Any:
     if not grad.size:
         return _kernels(grad).filled(tuple(input_shape), np.zeros((), grad.dtype))
     passes = [(position, tables.resize(axis)) for position, axis in plan.passes]
-    return _kernels(grad).scatter(grad, passes)
+    total, trim = _kernels(grad).scatter(grad, passes), plan.trim(tuple(input_shape))
+    return pad(total, trim, "replicate") if trim else total
 
 
 def interpolate(
@@ -78,6 +84,18 @@ def interpolate_backward(
 ) -> Any:
     """The gradient of `interpolate` with respect to its input."""
     call = Interpolate(size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
+    plan = call.lower(tuple(input_shape), grad_output.dtype, backward=True)
+    return _backward(grad_output, input_shape, plan)
+
+
+def resize(x: Any, shape: Sequence[int], convention: Setting | str) -> Any:
+    """`x` resized to `shape` by a Convention, a preset, or a preset's name for its defaults."""
+    return _forward(x, Resample.of(shape, convention).lower(x.shape, x.dtype))
+
+
+def resize_backward(grad_output: Any, input_shape: Sequence[int], convention: Setting | str) -> Any:
+    """The gradient of `resize` with respect to its input."""
+    call = Resample.of(grad_output.shape, convention)
     plan = call.lower(tuple(input_shape), grad_output.dtype, backward=True)
     return _backward(grad_output, input_shape, plan)
 

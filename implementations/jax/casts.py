@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from opconform.implementations.jax.tables import FIXED_ONE, Table
+from opconform.spec.convention import WHOLE_WITHIN, Integer
 from opconform.spec.dtypes import Array, DType, is_integral, value_range
 
 
@@ -29,8 +30,12 @@ def end_pass(total: jax.Array) -> jax.Array:
     return jnp.clip((total + FIXED_ONE // 2) // FIXED_ONE, 0, 255)
 
 
-def store(total: jax.Array, dtype: DType) -> jax.Array:
+def store(total: jax.Array, dtype: DType, integer: Integer = Integer.NEAREST) -> jax.Array:
     if is_integral(dtype) and total.dtype != np.int32:
+        if integer is Integer.UP:
+            total = jnp.ceil(total - WHOLE_WITHIN)
+        elif integer is Integer.TRUNCATE:
+            total = jnp.trunc(total + jnp.copysign(WHOLE_WITHIN, total))
         # Converting to an integer saturates at its range, except into bool.
         total = jnp.clip(jnp.rint(total), *map(float, value_range(dtype)))
     return total.astype(dtype)

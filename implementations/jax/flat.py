@@ -13,7 +13,8 @@ from opconform.implementations.jax import casts, traced
 from opconform.implementations.jax.buckets import bucket, now, padded
 from opconform.implementations.jax.traced import Passes
 from opconform.implementations.span import check_strides, span
-from opconform.spec.dtypes import Array, DType, Shape, bits, components
+from opconform.spec.convention import Integer
+from opconform.spec.dtypes import Array, DType, Shape, bits, components, is_integral
 
 # NumPy allows 64 axes. One more column holds the count of axes and the offset.
 _COLUMNS = 65
@@ -78,7 +79,7 @@ def _widen(values: jax.Array, work: DType) -> jax.Array:
     return values.astype(work)
 
 
-_store = jax.jit(casts.store, static_argnums=1)
+_store = jax.jit(casts.store, static_argnums=(1, 2))
 
 
 @jax.jit
@@ -126,7 +127,7 @@ def gather(x: Array, passes: Passes, constant: Array) -> Array:
 
 
 @now()
-def _sums(x: Array, passes: Passes, transposed: bool) -> Array:
+def _sums(x: Array, passes: Passes, integer: Integer, transposed: bool) -> Array:
     parts = components(x)
     shapes = [list(parts.shape)]
     for position, table in passes:
@@ -143,15 +144,16 @@ def _sums(x: Array, passes: Passes, transposed: bool) -> Array:
         taps = np.stack((source, output) if transposed else (output, source))
         weight = casts.weights(weight, work)
         y = _accumulate(y, np.array(sizes), padded(taps, size), padded(weight, size))
-    return _result(_store(y, parts.dtype), tuple(shapes[-1][: x.ndim]), x.dtype)
+    stored = _store(y, parts.dtype, integer if is_integral(x.dtype) else Integer.LOOSE)
+    return _result(stored, tuple(shapes[-1][: x.ndim]), x.dtype)
 
 
-def weigh(x: Array, passes: Passes) -> Array:
-    return _sums(x, passes, transposed=False)
+def weigh(x: Array, passes: Passes, integer: Integer) -> Array:
+    return _sums(x, passes, integer, transposed=False)
 
 
 def scatter(grad: Array, passes: Passes) -> Array:
-    return _sums(grad, passes, transposed=True)
+    return _sums(grad, passes, Integer.LOOSE, transposed=True)
 
 
 @now()

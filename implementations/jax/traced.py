@@ -10,6 +10,7 @@ from jax import lax
 
 from opconform.implementations.jax import casts
 from opconform.implementations.jax.tables import Table
+from opconform.spec.convention import Integer
 from opconform.spec.dtypes import Array, Shape
 
 Passes = Sequence[tuple[int, Table]]
@@ -36,7 +37,7 @@ def filled(shape: Shape, element: Array) -> jax.Array:
     return lax.broadcast(jnp.asarray(element), shape)
 
 
-def weigh(x: jax.Array, passes: Passes) -> jax.Array:
+def weigh(x: jax.Array, passes: Passes, integer: Integer = Integer.NEAREST) -> jax.Array:
     y = x.astype(casts.sum_type(x.dtype, passes))
     for position, table in passes:
         if table.index.shape[1] > _UNROLLED_TAPS:
@@ -46,7 +47,7 @@ def weigh(x: jax.Array, passes: Passes) -> jax.Array:
             first, *rest = (_term(y, position, index, weight) for index, weight in taps)
             y = sum(rest, first)
         y = casts.end_pass(y)
-    return casts.store(y, x.dtype)
+    return casts.store(y, x.dtype, integer)
 
 
 def scatter(grad: jax.Array, passes: Passes) -> jax.Array:

@@ -65,6 +65,18 @@ selecting = together(
     click.option("--sample", type=click.IntRange(1), metavar="N", help="N cases of all kinds."),
     click.option("--seed", default=0, metavar="N", help="Draw other shapes and data."),
 )
+allowing = click.option(
+    "--allow",
+    type=click.Choice(["accumulate=float16", "integer=rounded"], case_sensitive=False),
+    multiple=True,
+    help="Excuse this less precise arithmetic, by the bound derived for it.",
+)
+reproducing = click.option(
+    "--repro",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write a script for each finding into this folder.",
+)
 running = together(
     click.option(
         "--jobs",

@@ -1,0 +1,1 @@
+"""From failing cases to their causes, by experiment on the target."""

@@ -1,0 +1,100 @@
+"""What a diagnosis leaves behind: a part for each cause in each cell, merged into findings."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+# Rows of numbers. None stands for NaN and Inf, which JSON cannot hold.
+Grid: TypeAlias = list[list[float | None]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picture:
+    """The same small window of what was expected and of what the target gave."""
+
+    caption: str
+    expected: Grid
+    got: Grid
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Failures with the same cause and `mechanism` are one fault.
+
+    If the run has a finding with one of the causes in `follows`, this is a side effect of that.
+    """
+
+    cause: str
+    summary: str
+    fix: str = ""
+    rule: str = ""
+    mechanism: str = ""
+    follows: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """One failing case. `call` is the library call that an adapter made of it.
+
+    `outputs` is a plane of the result. `taps` has a row for each output of one axis and a column
+    for each source, as read back from the target.
+    """
+
+    id: str
+    elements: int
+    detail: str
+    rule: str = ""
+    call: str = ""
+    given: str = ""
+    expected: str = ""
+    expected_by: str = ""
+    got: str = ""
+    stderr: list[str] = field(default_factory=list)
+    outputs: Picture | None = None
+    taps: Picture | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """The failures of one cell that share an explanation.
+
+    `shared` has the traits of all of them, and `telling` those of them that some other case of
+    the cell lacks. `seen` has the traits that can hide a fault and that some of them have;
+    `spared`, those that only passing cases have. `cleared` counts them by the allowance that
+    would excuse them.
+    """
+
+    op: str
+    mode: str
+    dtype: str
+    verdict: str
+    explanation: Explanation
+    cases: int
+    shared: list[str]
+    telling: list[str]
+    seen: list[str]
+    spared: list[str]
+    largest_error: float
+    of_bound: float
+    cleared: dict[str, int]
+    example: Example
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One fault. `ops` are all the functions that show it, and `op` is that of the example."""
+
+    op: str
+    ops: list[str]
+    verdict: str
+    cause: str
+    cases: int
+    summary: str
+    rule: str
+    conditions: list[str]
+    hidden_by: list[str]
+    error: str
+    fix: str
+    allow: str
+    smallest: str
+    replay: str
+    example: Example

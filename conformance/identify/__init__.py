@@ -1,0 +1,1 @@
+"""Which convention a kernel follows, from its inputs and outputs."""

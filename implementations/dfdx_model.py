@@ -1,0 +1,87 @@
+"""A NumPy model of dfdx's upscale2d, made from the formulas of its CPU kernel. Not the crate."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opconform.spec.dtypes import Array, Shape
+from opconform.spec.presets.dfdx import Dfdx
+from opconform.spec.resize import Interpolate
+
+__all__ = ["interpolate", "interpolate_backward", "resize", "resize_backward"]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _taps(mode: str, n: int, m: int) -> list[tuple[Array, Array]]:
+    """The source and the weight of each tap. `fmin` drops a NaN, as Rust's `min` does."""
+    cut = int(mode == "bilinear")
+    at = np.float32(n - cut) / np.float32(m - cut) * np.arange(m, dtype=np.float32)
+    low = np.fmin(np.floor(at), n - 1)
+    if mode == "nearest":
+        return [(low.astype(np.intp), np.ones(m))]
+    high, part = np.fmin(np.ceil(at), n - 1), (at - low).astype(np.float64)
+    return [(low.astype(np.intp), 1 - part), (high.astype(np.intp), part)]
+
+
+def _terms(mode: str, shape: Shape, out: Shape, dtype: Any) -> list[tuple[Any, Array]]:
+    """For each pair of taps, where it reads and its weight."""
+    if len(shape) not in (3, 4) or dtype not in (np.float32, np.float64):
+        raise NotImplementedError("dfdx upscales 3-D and 4-D float32 and float64")
+    if shape[:-2] != out[:-2] or min(shape[-2:] + out[-2:]) < 1:
+        raise ValueError(f"cannot upscale {shape} to {out}")
+    rows, columns = (_taps(mode, n, m) for n, m in zip(shape[-2:], out[-2:], strict=True))
+    return [
+        ((..., y[:, None], x), np.outer(wy.astype(dtype), wx.astype(dtype)))
+        for y, wy in rows
+        for x, wx in columns
+    ]
+
+
+def _checked(convention: Any) -> Dfdx:
+    if not isinstance(convention, Dfdx):
+        raise NotImplementedError("the model follows only the dfdx convention")
+    return convention
+
+
+def resize(x: Array, shape: Sequence[int], convention: Any) -> Array:
+    mode = _checked(convention).mode
+    (where, weight), *rest = _terms(mode, x.shape, tuple(shape), x.dtype)
+    if mode == "nearest":
+        return np.array(x[where])
+    return np.asarray(sum((x[at] * each for at, each in rest), x[where] * weight))
+
+
+def resize_backward(grad_output: Array, input_shape: Sequence[int], convention: Any) -> Array:
+    """Gradients are added through the input's strides, so along a broadcast they meet."""
+    preset, shape = _checked(convention), tuple(input_shape)
+    stored = tuple(1 if axis == preset.broadcast else n for axis, n in enumerate(shape))
+    total = np.zeros(int(np.prod(stored)), grad_output.dtype)
+    address = np.broadcast_to(np.arange(total.size).reshape(stored), shape)
+    for where, weight in _terms(preset.mode, shape, grad_output.shape, grad_output.dtype):
+        np.add.at(total, address[where], grad_output * weight)
+    return np.asarray(total[address])
+
+
+def _lowered(shape: Shape, size: Any, mode: str, align_corners: bool | None) -> tuple[Shape, Dfdx]:
+    out = Interpolate(size, mode=mode, align_corners=align_corners).out_shape(shape)
+    if mode != "nearest" and not (mode == "bilinear" and align_corners):
+        raise NotImplementedError("dfdx has only nearest, and bilinear with aligned corners")
+    return out, Dfdx(mode=mode)
+
+
+def interpolate(
+    x: Array, size: Any = None, mode: str = "nearest", align_corners: bool | None = None
+) -> Array:
+    return resize(x, *_lowered(x.shape, size, mode, align_corners))
+
+
+def interpolate_backward(
+    grad_output: Array,
+    input_shape: Sequence[int],
+    size: Any = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+) -> Array:
+    _, preset = _lowered(tuple(input_shape), size, mode, align_corners)
+    return resize_backward(grad_output, input_shape, preset)

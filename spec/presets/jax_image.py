@@ -1,0 +1,54 @@
+"""jax.image.resize, as XLA compiles it for the CPU (rule preset.jax.1)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from opconform.spec.convention import (
+    Border,
+    Convention,
+    Coordinate,
+    Filter,
+    Order,
+    Precision,
+    Resize,
+    changed,
+    resizing,
+)
+from opconform.spec.dtypes import DType, Shape
+from opconform.spec.presets.preset import Preset
+
+_FILTERED = Convention(filter=Filter.LINEAR, cubic_a=-0.5, border=Border.DROP)
+_MODES = {
+    "nearest": Convention(
+        filter=Filter.NEAREST,
+        coordinate=Coordinate.CENTRE,
+        precision=Precision.FLOAT32,
+        order=Order.FOLDED,
+    ),
+    "linear": _FILTERED,
+    "cubic": replace(_FILTERED, filter=Filter.CUBIC),
+    "lanczos3": replace(_FILTERED, filter=Filter.LANCZOS),
+    "lanczos5": replace(_FILTERED, filter=Filter.LANCZOS, lobes=5),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class JaxImage(Preset):
+    name = "jax.image"
+    about = "jax.image.resize"
+    choices: ClassVar[Mapping[str, Sequence[Any]]] = {
+        "mode": tuple(_MODES),
+        "antialias": (True, False),
+    }
+    ranks = (4, 1, 2, 3)
+
+    mode: str = "linear"
+    antialias: bool = True
+
+    def spatial(self, rank: int) -> Sequence[int]:
+        return range(rank)
+
+    def _lower(self, shape: Shape, out: Shape, dtype: DType, backward: bool) -> Resize:
+        chosen = replace(_MODES[self.mode], antialias=self.antialias and self.mode != "nearest")
+        return resizing(shape, out, dict.fromkeys(changed(shape, out), chosen))

@@ -1,0 +1,55 @@
+"""What every library's preset has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from opconform.spec.convention import Convention, Resize, resizing
+from opconform.spec.dtypes import DType, Shape
+from opconform.spec.rules import Refused
+
+NOT_MODELLED = "preset.model.1"
+
+
+def not_modelled(what: str) -> Refused:
+    """For a call that the library may well accept, but that the preset does not describe."""
+    return Refused(NOT_MODELLED, f"the preset does not describe {what}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset(ABC):
+    """A library's resize, with that library's own options as fields.
+
+    The class says what the matrix varies: `choices` has values for each field, refused ones
+    included, and for a field that holds a word it has every word.
+    """
+
+    name: ClassVar[str]
+    about: ClassVar[str]
+    choices: ClassVar[Mapping[str, Sequence[Any]]]
+    dtypes: ClassVar[tuple[str, ...]] = ("float32",)
+    refused_dtypes: ClassVar[tuple[str, ...]] = ()
+    ranks: ClassVar[tuple[int, ...]] = (4,)
+
+    mode: str
+
+    def lower(self, shape: Shape, out: Shape, dtype: DType, *, backward: bool = False) -> Resize:
+        """Raises Refused for a call that the library refuses, or that is not modelled."""
+        for name, known in self.choices.items():
+            value = getattr(self, name)
+            if isinstance(known[0], str) and value not in known:
+                raise Refused("preset.options.1", f"{name} {value!r} is not one of {known}")
+        if len(shape) not in self.ranks:
+            raise not_modelled(f"{len(shape)}-D input")
+        return self._lower(shape, out, dtype, backward)
+
+    @abstractmethod
+    def _lower(self, shape: Shape, out: Shape, dtype: DType, backward: bool) -> Resize: ...
+
+    def spatial(self, rank: int) -> Sequence[int]:
+        """The axes that this mode resizes."""
+        return range(rank - 2, rank)
+
+    def _resizing(self, shape: Shape, out: Shape, convention: Convention) -> Resize:
+        return resizing(shape, out, dict.fromkeys(self.spatial(len(shape)), convention))
