@@ -97,7 +97,7 @@ def admits(answer: Answer | None, values: Array | None) -> bool:
     return compare(answer, values).wrong is None
 
 
-def _same_bits(a: Array, b: Array) -> bool:
+def same_bits(a: Array, b: Array) -> bool:
     return a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes()
 
 
@@ -200,7 +200,7 @@ class Hearing:
         """With `is_witness` the target is PyTorch itself, so its departures are failures."""
         got, theirs, own = reply.values, self.theirs, self.expectation.answer
         both = got is not None and theirs is not None
-        identical = got is not None and theirs is not None and _same_bits(got, theirs)
+        identical = got is not None and theirs is not None and same_bits(got, theirs)
         comparison = self._pytorch_against_spec if identical else compare(own, got)
         judgement = self._decide(reply, comparison, identical)
         departure = self._departure()

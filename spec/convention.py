@@ -1,6 +1,6 @@
 """A convention says how the tap table of one axis is made. Kernels implement only these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import ClassVar
@@ -130,6 +130,18 @@ class Convention:
         """Whether each output's weights are rescaled to sum to 1."""
         unit_sum = self.filter in (Filter.LINEAR, Filter.CUBIC) and not self.antialias
         return self.border is Border.DROP or not unit_sum
+
+    def essential(self, *, integers: bool = False) -> "Convention":
+        """The same, with every field that cannot change a result at its default."""
+        idle = {"cubic_a"} if self.filter is not Filter.CUBIC else set()
+        idle |= {"lobes"} if self.filter is not Filter.LANCZOS else set()
+        idle |= {"constant"} if self.border is not Border.CONSTANT else set()
+        idle |= {"integer"} if not integers else set()
+        if self.filter is Filter.NEAREST:
+            idle |= {"antialias", "border", "constant", "integer"}
+        else:
+            idle.add("rounding")
+        return replace(self, **{name: getattr(Convention, name) for name in idle})
 
     def lower(self, shape: Shape, out: Shape, dtype: DType, *, backward: bool = False) -> "Resize":
         if self.is_fixed and (dtype != np.uint8 or backward):

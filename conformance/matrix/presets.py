@@ -63,9 +63,7 @@ def _refusal(setting: Setting, rank: int, dtype: str) -> Refused | None:
 def _settings(name: str, mode: str, dtype: str) -> tuple[list[Setting], list[list[Setting]]]:
     """The settings that can enlarge; and by reason, the refused ones one field away from those."""
     preset = PRESETS[name]
-    choices = {**preset.choices, "mode": [mode]}
-    rows = itertools.product(*choices.values())
-    every: list[Setting] = [preset(**dict(zip(choices, row, strict=True))) for row in rows]
+    every: list[Setting] = [each for each in preset.settings() if each.mode == mode]
     outcomes = [(each, _refusal(each, preset.ranks[0], dtype)) for each in every]
     valid = [each for each, refusal in outcomes if refusal is None]
     near = {

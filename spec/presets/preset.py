@@ -1,9 +1,10 @@
 """What every library's preset has."""
 
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
 
 from opconform.spec.convention import Convention, Resize, resizing
 from opconform.spec.dtypes import DType, Shape
@@ -33,6 +34,18 @@ class Preset(ABC):
     ranks: ClassVar[tuple[int, ...]] = (4,)
 
     mode: str
+
+    @classmethod
+    def settings(cls) -> Iterator[Self]:
+        """Every combination of the choices, those nearest to the defaults first."""
+        rows = itertools.product(*cls.choices.values())
+        every = (cls(**dict(zip(cls.choices, row, strict=True))) for row in rows)
+        return iter(sorted(every, key=lambda setting: len(setting.options())))
+
+    def options(self) -> dict[str, Any]:
+        """The fields, other than the mode, that are not at their defaults."""
+        given = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
+        return {name: v for name, (v, default) in given.items() if v != default and name != "mode"}
 
     def lower(self, shape: Shape, out: Shape, dtype: DType, *, backward: bool = False) -> Resize:
         """Raises Refused for a call that the library refuses, or that is not modelled."""

@@ -1,0 +1,228 @@
+"""Every pair of sizes up to a limit, in each mode."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from opconform.conformance.buffers import Guarded
+from opconform.conformance.cases import Case
+from opconform.conformance.data import generate
+from opconform.conformance.ids import case_id, choice
+from opconform.conformance.judge import Bench, Verdict, judge, same_bits
+from opconform.conformance.lane import Loss
+from opconform.conformance.pool import Pool, Worker
+from opconform.conformance.record import Environment
+from opconform.conformance.runner import Settings, environment
+from opconform.conformance.sweep_modes import SweepMode, modes, seconds
+from opconform.conformance.trial import attempt
+from opconform.implementations.errors import UsageError
+from opconform.implementations.targets import Offer, Source
+from opconform.spec.answers import ALLOWANCES, Standing
+from opconform.spec.dtypes import DTYPES, Shape
+from opconform.spec.presets import PRESETS
+
+FORMAT = 1
+_PAIRS_PER_BATCH = 1024
+_SEVERITY = (Verdict.PASS, Verdict.UNSUPPORTED, Verdict.EXCUSED, Verdict.FAIL)
+
+
+@dataclass(kw_only=True)
+class Swept:
+    """One mode. A pair is (in, out), or for pad (length, amount).
+
+    `diverging` has every pair whose result is not PyTorch's; `excused` and `crashed` (or hung) are
+    parts of it, and `rules` are those that excused any. `example` is the case id of the smallest
+    pair that is not excused.
+    """
+
+    pairs: int = 0
+    diverging: list[tuple[int, int]] = field(default_factory=list)
+    excused: list[tuple[int, int]] = field(default_factory=list)
+    crashed: list[tuple[int, int]] = field(default_factory=list)
+    unsupported: int = 0
+    not_run: int = 0
+    rules: list[str] = field(default_factory=list)
+    example: str = ""
+
+    @property
+    def failing(self) -> list[tuple[int, int]]:
+        """The smallest first."""
+        return sorted(set(self.diverging) - set(self.excused), key=smallness)
+
+
+def smallness(pair: tuple[int, int]) -> tuple[int, int, int]:
+    return max(map(abs, pair)), sum(map(abs, pair)), pair[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """`arguments` are the words that load the target on a command line."""
+
+    format: int = FORMAT
+    kind: str = "sweep"
+    environment: Environment
+    target: str
+    about: str
+    arguments: list[str]
+    max: int
+    convention: str | None
+    modes: dict[str, Swept]
+
+    @property
+    def computed_nothing(self) -> bool:
+        return all(mode.unsupported == mode.pairs for mode in self.modes.values())
+
+    @property
+    def conforms(self) -> bool:
+        failed = any(mode.failing or mode.not_run for mode in self.modes.values())
+        return not (failed or self.computed_nothing)
+
+
+class _Item(NamedTuple):
+    mode: SweepMode
+    pair: tuple[int, int]
+
+
+class _Outcome(NamedTuple):
+    """`which` is the place, among its pair's cases, of the one with this verdict."""
+
+    verdict: Verdict
+    rule: str = ""
+    which: int = 0
+
+
+@lru_cache(maxsize=1)
+def _shared_input(shape: Shape) -> Guarded:
+    """One input serves a whole row of pairs, for as long as the target leaves it alone."""
+    return Guarded(
+        shape, DTYPES["float32"], "dense", generate("noise", shape, DTYPES["float32"], 0)
+    )
+
+
+def _has_pytorchs_bits(bench: Bench, case: Case) -> bool:
+    """Those pass whatever the spec says, so it need not be asked."""
+    x = _shared_input(case.shape)
+    theirs = bench.witness.ask(case, x).values
+    reply = attempt(bench.target, case, x, bench.clock)
+    if reply.fault:
+        _shared_input.cache_clear()
+        return False
+    return theirs is not None and reply.values is not None and same_bits(reply.values, theirs)
+
+
+def _try_pair(bench: Bench, item: _Item) -> _Outcome | bool:
+    """True for a pass, or else the worst outcome among the pair's cases."""
+    outcomes = []
+    for which, case in enumerate(item.mode.cases(*item.pair)):
+        copies = case.op == "pad" or case.call.mode in ("nearest", "nearest-exact")
+        if copies and not bench.is_witness and _has_pytorchs_bits(bench, case):
+            continue
+        judgement, standing = judge(bench, case), case.ruling.standing
+        if standing is Standing.UNDEFINED and not judgement.fails:
+            outcomes.append(_Outcome(Verdict.UNSUPPORTED))
+        # Where PyTorch has no answer, the spec's is no divergence from it.
+        elif judgement.fails or standing is not Standing.OPTIONAL:
+            outcomes.append(_Outcome(judgement.verdict, judgement.rule, which))
+    worst = max(outcomes, key=lambda each: _SEVERITY.index(each.verdict), default=None)
+    return True if worst is None or worst.verdict is Verdict.PASS else worst
+
+
+def _batches(mode: SweepMode, limit: int) -> Iterator[list[_Item]]:
+    rows = max(_PAIRS_PER_BATCH // limit, 1)
+    for start in range(1, limit + 1, rows):
+        firsts = range(start, min(start + rows, limit + 1))
+        yield [_Item(mode, (n, m)) for n in firsts for m in seconds(mode, n, limit)]
+
+
+_Batch = tuple[str, list[_Item]]
+
+
+def _run(worker: Worker, batch: _Batch) -> tuple[_Batch, list[_Outcome | bool | Loss | None]]:
+    return batch, worker.run(_try_pair, batch[1])
+
+
+class _Count:
+    """Builds the record of one mode."""
+
+    def __init__(self) -> None:
+        self.swept = Swept()
+        self._smallest: tuple[int, int, int] | None = None
+
+    def add(self, item: _Item, result: _Outcome | bool | Loss | None) -> None:
+        swept = self.swept
+        swept.pairs += 1
+        if isinstance(result, Loss):
+            swept.crashed.append(item.pair)
+            result = _Outcome(Verdict.CRASH)
+        if not isinstance(result, _Outcome):
+            swept.not_run += result is None
+        elif result.verdict is Verdict.UNSUPPORTED:
+            swept.unsupported += 1
+        elif result.verdict is Verdict.EXCUSED:
+            swept.diverging.append(item.pair)
+            swept.excused.append(item.pair)
+            swept.rules = sorted({*swept.rules, result.rule})
+        else:
+            swept.diverging.append(item.pair)
+            if self._smallest is None or smallness(item.pair) < self._smallest:
+                self._smallest = smallness(item.pair)
+                swept.example = case_id(item.mode.cases(*item.pair)[result.which])
+
+
+def _named(known: dict[str, SweepMode], names: Sequence[str]) -> dict[str, SweepMode]:
+    """A mode's bare name brings its options with it."""
+    words = dict.fromkeys([*(key.partition("+")[0] for key in known), *known])
+    wanted = {choice(name.strip().lower(), words, "mode") for name in names}
+    return {k: mode for k, mode in known.items() if not names or {k, k.partition("+")[0]} & wanted}
+
+
+def _offered(source: Source, offer: Offer, chosen: dict[str, SweepMode]) -> dict[str, SweepMode]:
+    offered = {key: mode for key, mode in chosen.items() if mode.op in offer.operators}
+    if not offered:
+        raise UsageError(
+            f"{source.text} offers only {', '.join(offer.operators)}: nothing to sweep"
+        )
+    for op in offer.lacking_mode:
+        names = sorted({key.partition("+")[0] for key, mode in offered.items() if mode.op == op})
+        if len(names) > 1:
+            raise UsageError(
+                f"{op} in {source.text} has no mode parameter: add one, or say which mode it "
+                f"implements, as in --mode {names[0]}"
+            )
+    return offered
+
+
+def sweep(
+    source: Source,
+    limit: int,
+    settings: Settings,
+    names: Sequence[str] = (),
+    convention: str | None = None,
+) -> Sweep:
+    """Sweeps the named modes, or all. Raises UsageError if the target offers none of them."""
+    chosen = _named(modes(convention and choice(convention, PRESETS, "convention")), names)
+    source.check()
+    allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in settings.allow)
+    with Pool(source, settings.jobs, settings.timeout, allowed) as pool:
+        chosen = _offered(source, pool.offer, chosen)
+        counts = {key: _Count() for key in chosen}
+        batches = ((key, each) for key, mode in chosen.items() for each in _batches(mode, limit))
+        total = len(chosen) * -(-limit // max(_PAIRS_PER_BATCH // limit, 1))
+        for (key, items), results in settings.progress(
+            pool.each(_run, batches), source.name, total
+        ):
+            for item, result in zip(items, results, strict=True):
+                counts[key].add(item, result)
+    for count in counts.values():
+        for found in (count.swept.diverging, count.swept.excused, count.swept.crashed):
+            found.sort()
+    return Sweep(
+        environment=environment(pool.installed),
+        target=source.name,
+        about=pool.offer.about,
+        arguments=source.arguments,
+        max=limit,
+        convention=convention,
+        modes={key: count.swept for key, count in counts.items()},
+    )
