@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -16,14 +17,27 @@ from opconform.spec.dtypes import (
     value_range,
 )
 
+# A prime, so that no row or plane of a large case repeats another.
+_PERIOD = 524_287
+
+
+@cache
+def _stream() -> Array:
+    return np.frombuffer(hashlib.shake_128(b"opconform").digest(8 * _PERIOD), "<u8")
+
 
 def _words(seed: int, count: int, size: int = 8) -> Array:
-    return np.frombuffer(hashlib.shake_128(b"%d" % seed).digest(count * size), f"<u{size}")
+    """A stretch of one fixed random stream. The seed chooses where it starts."""
+    start = seed * 0x9E3779B97F4A7C15 % _PERIOD
+    words = _stream()[start : start + count]
+    if len(words) < count:
+        words = np.resize(np.roll(_stream(), -start), count)
+    return words.astype(f"u{size}", copy=False)
 
 
 def _uniform(words: Array) -> Array:
     """In [-1, 1), from the high bits. The low bits are left for other choices."""
-    return np.asarray(words.view("<i8") * 2.0**-63)
+    return np.asarray(words.view(np.int64) * 2.0**-63)
 
 
 def _scaled(values: Array, exponents: Array, offset: int) -> Array:

@@ -34,10 +34,10 @@ def _number(value: np.generic) -> str:
     return str(value)
 
 
-def show(row: Array, start: int = 0) -> str:
+def show(row: Array, start: int = 0, most: int = _SHOWN) -> str:
     """Up to a few values of a row, with the digits that tell them from their neighbours."""
-    numbers = [_number(value).removesuffix(".0") for value in row[start : start + _SHOWN]]
-    before, after = ["..."] * (start > 0), ["..."] * (start + _SHOWN < len(row))
+    numbers = [_number(value).removesuffix(".0") for value in row[start : start + most]]
+    before, after = ["..."] * (start > 0), ["..."] * (start + most < len(row))
     return f"[{', '.join(before + numbers + after)}]"
 
 

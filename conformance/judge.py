@@ -56,7 +56,7 @@ class Judgement:
         return self.verdict not in (Verdict.PASS, Verdict.EXCUSED, Verdict.UNSUPPORTED)
 
 
-@dataclass
+@dataclass(eq=False)
 class Bench:
     """A loaded target beside the witness. `clock` is held while the target runs.
 
@@ -176,8 +176,7 @@ class Hearing:
         rule, meets_spec = self.ruling.rule, comparison.wrong is None
         if failure := _memory_failure(reply):
             return failure
-        accepted = self.ruling.standing is Standing.VALID or self.theirs is not None
-        if reply.declined and accepted and self.expectation.answer is not None:
+        if reply.declined and self.theirs is not None and self.expectation.answer is not None:
             return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
         if identical:
             return Judgement(Verdict.PASS)
@@ -232,23 +231,36 @@ class Trial:
     answer: Answer | None
     reply: Reply
     judgement: Judgement
+    pytorch: Array | None = None
+
+    @property
+    def expected(self) -> Array | None:
+        """The values that the judgement's difference was taken from."""
+        found = self.judgement.difference
+        if found is None or self.answer is None:
+            return None
+        return self.answer.values if found.expected_by == "spec" else self.pytorch
 
 
 def try_case(bench: Bench, case: Case, values: Array | None = None) -> Trial:
     """With `values`, these are the input instead of the case's own data."""
     ruling, installed, x = case.ruling, bench.witness.installed, make_input(case, values)
     values = x.view.copy() if x else np.empty(0)
+    # The target goes first, so that no freed copy of the right answer can fill a gap in its own.
+    reply = attempt_in_turn(bench.target, case, x, bench.clock)
     if ruling.standing is Standing.UNDEFINED:
-        reply = attempt_in_turn(bench.target, case, x, bench.clock)
         judgement = _memory_failure(reply) or Judgement(Verdict.EXCUSED, ruling.rule)
         return Trial(case, values, None, reply, judgement)
     if ruling.standing is Standing.VALID and case.call.mode in installed.lacking_modes:
         ruling = Ruling(Standing.OPTIONAL, "resize.mode.1")
+    if ruling.standing is Standing.VALID and reply.declined and not reply.fault:
+        return Trial(case, values, None, reply, Judgement(Verdict.UNSUPPORTED, detail=reply.error))
+    if reply.fault or case.operator.in_place:
+        x = make_input(case, values)
     pytorch = bench.witness.ask(case, x) if case.operator.witnessed else None
     hearing = Hearing(ruling, expectation(case, values), pytorch, installed.gone, bench.allowed)
-    reply = attempt_in_turn(bench.target, case, x, bench.clock)
     judgement = hearing.judge(reply, is_witness=bench.is_witness)
-    return Trial(case, values, hearing.expectation.answer, reply, judgement)
+    return Trial(case, values, hearing.expectation.answer, reply, judgement, hearing.theirs)
 
 
 def judge(bench: Bench, case: Case) -> Judgement:

@@ -103,12 +103,13 @@ def _shared_input(shape: Shape) -> Guarded:
 def _has_pytorchs_bits(bench: Bench, case: Case) -> bool:
     """Those pass whatever the spec says, so it need not be asked."""
     x = _shared_input(case.shape)
-    theirs = bench.witness.ask(case, x).values
     reply = attempt(bench.target, case, x, bench.clock)
     if reply.fault:
         _shared_input.cache_clear()
+    if reply.fault or reply.values is None:
         return False
-    return theirs is not None and reply.values is not None and same_bits(reply.values, theirs)
+    theirs = bench.witness.ask(case, x).values
+    return theirs is not None and same_bits(reply.values, theirs)
 
 
 def _try_pair(bench: Bench, item: _Item) -> _Outcome | bool:

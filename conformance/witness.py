@@ -1,7 +1,7 @@
 """Live PyTorch as a witness: eager, on the CPU, on one thread."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -41,15 +41,18 @@ class Witness:
         self._target = load(Source("torch"))
 
     def ask(self, case: Case, x: Guarded | None) -> Reply:
-        """PyTorch's reply on the strides of `x`, or on a dense copy if it cannot hold them."""
-        if x and (case.operator.in_place or min(x.geometry.strides, default=0) < 0):
+        """PyTorch's reply on the strides of `x`, or on a dense copy if it cannot hold them.
+
+        An operator that works in place changes `x`.
+        """
+        if x and min(x.geometry.strides, default=0) < 0:
             x = Guarded(x.view.shape, x.view.dtype, "dense", x.view)
         # A target in this process may want more threads, and gets them back.
         threads = self._torch.get_num_threads()
         if threads > 1:
             self._torch.set_num_threads(1)
         try:
-            return attempt(self._target, replace(case, after=None), x)
+            return attempt(self._target, case, x)
         finally:
             if threads > 1:
                 self._torch.set_num_threads(threads)

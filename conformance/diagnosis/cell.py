@@ -1,44 +1,207 @@
-"""The diagnosis of one cell, seen from the parent. It depends on that cell's cases alone."""
+"""The diagnosis of one cell, seen from the parent. It depends on that cell's cases alone.
 
-from collections import defaultdict
+Every failure is tried alone and dense. Failures that then look alike form a group, and the
+experiments on its smallest case speak for the group.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis import example, tasks
+from opconform.conformance.diagnosis.context import Context, context
+from opconform.conformance.diagnosis.explain import stale
 from opconform.conformance.diagnosis.finding import Example, Explanation, Part
-from opconform.conformance.diagnosis.traits import traits
+from opconform.conformance.diagnosis.lab import Diagnosis
+from opconform.conformance.diagnosis.shrink import shrink
+from opconform.conformance.diagnosis.symptoms import as_seen
+from opconform.conformance.diagnosis.traits import hiding, telling_traits, traits
 from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Judgement
+from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.pool import Worker
+from opconform.conformance.trial import Symptom
+
+_MOST_GROUPS = 24
+_MOST_GROUPS_IF_NOT_FLOAT32 = 12
+# A target that loads more slowly than this gets fresh workers only for its float32 cells.
+_QUICK_LOAD_SECONDS = 0.5
+_MOST_FRESH_STARTS = 6
+_TRIES_IF_CRASHING = 20
+_PLAIN_AS_SEEN = (Symptom.ACCEPTS_INVALID, Symptom.ALIASING, Symptom.INPUT_MODIFIED, Symptom.DTYPE)
+_UNDIAGNOSED = Explanation(
+    "unexplained",
+    "not diagnosed: the experiments crashed or ran out of time",
+    "replay one case to diagnose it",
+    mechanism="undiagnosed",
+)
+
+
+@dataclass
+class _Failure:
+    place: int
+    case: Case
+    judgement: Judgement
+    where: Context = Context.NONE
+    diagnosis: Diagnosis | None = None
+
+    @property
+    def size(self) -> tuple[bool, int, int]:
+        return 0 in self.case.shape + self.case.forward_shape, self.case.elements, self.place
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """Failures of different kinds never share a group."""
+        return self.judgement.symptom, self.where
+
+    @property
+    def looks(self) -> frozenset[str]:
+        marks, found = telling_traits(self.case), self.judgement.difference
+        if found is None:
+            marks.add(
+                self.judgement.detail.partition(":")[0][:30]
+                if self.judgement.symptom is Symptom.REFUSES_VALID
+                else ""
+            )
+        elif 4 * found.wrong < found.size:
+            marks.add("few are wrong")
+        return frozenset({*marks, self.judgement.cleared_by})
+
+
+def _find_contexts(worker: Worker, failures: Sequence[_Failure], fresh: bool) -> None:
+    if fresh:
+        worker.refresh()
+    found = worker.run(context, [failure.case for failure in failures])
+    for failure, where in zip(failures, found, strict=True):
+        failure.where = where if isinstance(where, Context) else Context.NONE
+
+
+def _groups(failures: Sequence[_Failure], most: int) -> list[list[_Failure]]:
+    """Each with its smallest case first. Past `most`, a group joins the one most like it."""
+    alike: dict[tuple[tuple[object, ...], frozenset[str]], list[_Failure]] = defaultdict(list)
+    for failure in sorted(failures, key=lambda failure: failure.size):
+        alike[failure.kind, failure.looks].append(failure)
+    kept: dict[tuple[tuple[object, ...], frozenset[str]], list[_Failure]] = {}
+    covered: set[tuple[object, ...]] = set()
+    # The plainest first, since a fault that shows there also shows in the others.
+    for (kind, looks), group in sorted(alike.items(), key=lambda item: len(item[0][1])):
+        news = {(kind, mark) for mark in looks} - covered
+        if news or len(kept) < most:
+            kept[kind, looks] = group
+            covered |= news
+        else:
+            same = (key for key in kept if key[0] == kind)
+            kept[max(same, key=lambda key: (key[1] <= looks, len(key[1] & looks)))] += group
+    return list(kept.values())
+
+
+def _experiment(worker: Worker, failures: Sequence[_Failure]) -> None:
+    main = failures[0].case.dtype == "float32"
+    fresh = main or worker.load_seconds < _QUICK_LOAD_SECONDS
+    _find_contexts(worker, failures, fresh)
+    most = _MOST_GROUPS if main else _MOST_GROUPS_IF_NOT_FLOAT32
+    groups = _groups([each for each in failures if each.where is not Context.STATE], most)
+    if fresh and sum(map(len, groups)) < len(failures):
+        # It keeps state, so the cases that failed again may have tainted each other.
+        suspects = sorted(groups, key=len, reverse=True)
+        for group in suspects[:_MOST_FRESH_STARTS]:
+            _find_contexts(worker, group[:1], fresh)
+        tainted = all(group[0].where is Context.STATE for group in suspects[:_MOST_FRESH_STARTS])
+        for failure in (
+            each for g in groups if tainted or g[0].where is Context.STATE for each in g
+        ):
+            failure.where = Context.STATE
+    groups = [group for group in groups if group[0].where is not Context.STATE]
+    found = worker.run(tasks.diagnose_case, [(group[0].case, group[0].where) for group in groups])
+    for group, diagnosis in zip(groups, found, strict=True):
+        for failure in group:
+            failure.diagnosis = (
+                diagnosis if isinstance(diagnosis, Diagnosis) else Diagnosis(_UNDIAGNOSED)
+            )
+    for failure in failures:
+        if failure.where is Context.STATE:
+            failure.diagnosis = Diagnosis(stale(failure.case))
+
+
+def _example(worker: Worker, failures: Sequence[_Failure], diagnosis: Diagnosis) -> Example:
+    first = min(failures, key=lambda failure: failure.size)
+    case, judgement = first.case, first.judgement
+    if judgement.verdict is Verdict.FAIL:
+        (made,) = worker.run(tasks.make_example, [(case, diagnosis)])
+        if isinstance(made, Example):
+            return made
+    elif (
+        judgement.verdict is Verdict.CRASH
+        and case.dtype == "float32"
+        and not judgement.needs_earlier
+    ):
+        crashes = {case_id(case): judgement}
+
+        def still_crashes(other: Case) -> bool:
+            (seen,) = worker.judge([other])
+            crashes[case_id(other)] = seen
+            return seen.verdict is Verdict.CRASH and not seen.needs_earlier
+
+        case = shrink(case, still_crashes, _TRIES_IF_CRASHING)
+        judgement = crashes[case_id(case)]
+    return example.brief(case, judgement)
+
+
+def _part(
+    failures: Sequence[_Failure], why: Explanation, made: Example, passing: Sequence[Case]
+) -> Part:
+    shared = set.intersection(*(traits(failure.case) for failure in failures))
+    lacked = (trait for case in passing for trait in shared - traits(case))
+    seen = {trait for failure in failures for trait in hiding(failure.case)}
+    judgements = [failure.judgement for failure in failures]
+    # Errors are compared on data of about unit size.
+    plain = [f.judgement.difference for f in failures if f.case.data == "noise"]
+    return Part(
+        **failures[0].case.cell._asdict(),
+        verdict=judgements[0].verdict.value,
+        explanation=why,
+        cases=len(failures),
+        shared=sorted(shared),
+        telling=sorted(set(lacked)),
+        seen=sorted(seen),
+        spared=sorted({trait for case in passing for trait in hiding(case)} - seen),
+        largest_error=max((found.largest_error for found in plain if found), default=0.0),
+        of_bound=max(judgement.of_bound for judgement in judgements),
+        cleared=dict(Counter(each.cleared_by for each in judgements if each.cleared_by)),
+        example=made,
+    )
 
 
 def diagnose(
     worker: Worker, cases: Sequence[Case], judgements: Sequence[Judgement]
 ) -> list[tuple[Part, list[int]]]:
     """Each cause among the failing cases, with their places in `cases`."""
-    groups = defaultdict(list)
-    for place, judgement in enumerate(judgements):
-        if judgement.fails:
-            groups[judgement.verdict.value, judgement.symptom or "given up"].append(place)
-    found = []
-    for (verdict, symptom), places in groups.items():
-        first = min(places, key=lambda place: cases[place].elements)
-        case, judgement = cases[first], judgements[first]
-        shared = sorted(set.intersection(*(traits(cases[place]) for place in places)))
-        example = Example(id=case_id(case), elements=case.elements, detail=judgement.detail)
-        why = Explanation("unexplained", str(symptom), mechanism=str(symptom))
-        part = Part(
-            **case.cell._asdict(),
-            verdict=verdict,
-            explanation=why,
-            cases=len(places),
-            shared=shared,
-            telling=shared,
-            seen=[],
-            spared=[],
-            largest_error=0.0,
-            of_bound=0.0,
-            cleared={},
-            example=example,
+    judged = list(zip(cases, judgements, strict=True))
+    failures = [_Failure(at, *each) for at, each in enumerate(judged) if each[1].fails]
+    open_cases = [
+        failure
+        for failure in failures
+        if failure.judgement.verdict is Verdict.FAIL
+        and failure.judgement.symptom not in _PLAIN_AS_SEEN
+    ]
+    if open_cases:
+        _experiment(worker, open_cases)
+    causes: dict[tuple[object, ...], list[tuple[_Failure, Diagnosis]]] = defaultdict(list)
+    for failure in failures:
+        diagnosis = failure.diagnosis or Diagnosis(as_seen(failure.case, failure.judgement))
+        why = diagnosis.why
+        causes[failure.judgement.verdict, why.cause, why.mechanism, why.follows].append(
+            (failure, diagnosis)
         )
-        found.append((part, places))
-    return found
+    passing = (
+        [case for case, each in judged if each.computed and not each.fails] if failures else []
+    )
+    parts = []
+    for members in causes.values():
+        votes = Counter(diagnosis.why for _, diagnosis in members)
+        # A fitted model words the fault better than a mere experiment does.
+        best = max((d for _, d in members), key=lambda d: (d.fitted, votes[d.why]))
+        made = _example(worker, [failure for failure, d in members if d.why == best.why], best)
+        group = [failure for failure, _ in members]
+        parts.append((_part(group, best.why, made, passing), [failure.place for failure in group]))
+    return parts

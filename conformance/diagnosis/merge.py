@@ -1,7 +1,7 @@
 """The parts of all cells merged into findings, most telling first. This runs no case."""
 
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from opconform.conformance.cases import Cell
@@ -19,31 +19,50 @@ def _family(part: Part) -> str:
     return OPERATORS[part.op].family
 
 
+def _cases(parts: Iterable[Part]) -> int:
+    return sum(part.cases for part in parts)
+
+
+def _linked(parts: Iterable[Part]) -> list[list[Part]]:
+    """Parts with one cause are one fault if they share its mechanism, or the mode it is in."""
+    faults: list[tuple[set[tuple[str, ...]], list[Part]]] = []
+    for part in sorted(parts, key=lambda part: (part.op, part.mode, part.dtype, part.example.id)):
+        why = part.explanation
+        cause = _family(part), part.verdict, why.cause
+        links = {(*cause, "by", why.mechanism)}
+        links |= {(*cause, "in", part.mode)} if why.cause in ("coordinate", "filter") else set()
+        joined = [fault for fault in faults if fault[0] & links]
+        faults = [fault for fault in faults if not fault[0] & links]
+        members = [each for _, group in joined for each in group]
+        faults.append((links.union(*(known for known, _ in joined)), [*members, part]))
+    return sorted((group for _, group in faults), key=lambda g: (-_cases(g), g[-1].example.id))
+
+
+def _explains(fault: Sequence[Part], part: Part, its_fault: Sequence[Part]) -> bool:
+    """Only a fault in the same mode can have a side effect there."""
+    if part.explanation.cause == "accepts-invalid" and _cases(its_fault) > _cases(fault):
+        return False  # so many are a check that is missing, not a side effect
+    return any(
+        (_family(other), other.mode) == (_family(part), part.mode)
+        and other.explanation.cause in part.explanation.follows
+        and not other.explanation.follows
+        for other in fault
+    )
+
+
 def _faults(parts: Iterable[Part]) -> list[tuple[list[Part], list[Part]]]:
     """Each fault's own parts, and the parts that are side effects of it."""
-    groups: dict[tuple[str, ...], list[Part]] = defaultdict(list)
-    for part in sorted(parts, key=lambda part: (part.op, part.mode, part.dtype)):
-        why = part.explanation
-        groups[_family(part), part.verdict, why.cause, why.mechanism].append(part)
-    leaders = {
-        key: [p for p in group if not p.explanation.follows] for key, group in groups.items()
-    }
-    by_size = sorted(leaders, key=lambda key: (-sum(p.cases for p in leaders[key]), key))
-    effects: dict[tuple[str, ...], list[Part]] = defaultdict(list)
-    for key, group in groups.items():
-        for part in [each for each in group if each.explanation.follows]:
-            # Only a fault in the same mode can have this side effect.
-            found = (
-                other
-                for cause in part.explanation.follows
-                for other in by_size
-                if (other[0], other[2]) == (key[0], cause)
-                and any(leader.mode == part.mode for leader in leaders[other])
+    linked = _linked(parts)
+    found: list[tuple[list[Part], list[Part]]] = [([], []) for _ in linked]
+    for (own, _), fault in zip(found, linked, strict=True):
+        for part in fault:
+            causes = (
+                effects
+                for (_, effects), other in zip(found, linked, strict=True)
+                if part.explanation.follows and other is not fault and _explains(other, part, fault)
             )
-            if (leader := next(found, None)) is not None:
-                group.remove(part)
-                effects[leader].append(part)
-    return [(group, effects[key]) for key, group in groups.items() if group]
+            next(causes, own).append(part)
+    return [(own, effects) for own, effects in found if own]
 
 
 def _among(words: Collection[str], ran: Collection[str]) -> list[str]:
@@ -62,7 +81,7 @@ def _conditions(parts: Sequence[Part], cells: Collection[Cell]) -> list[str]:
         *_among(modes, {cell.mode for cell in ran} - {"unknown"}),
         *_among({part.dtype for part in parts}, dtypes),
         # What a handful of cases share is mostly chance.
-        *(worded(telling) if sum(part.cases for part in parts) > 3 else []),
+        *(worded(telling) if _cases(parts) > 3 else []),
     ]
 
 
@@ -81,7 +100,9 @@ def _error(parts: Sequence[Part]) -> str:
     )
     if not largest:
         return ""
-    return f"up to {largest:.3g}" + (f", {share:,.3g} times the bound" if share > 1 else "")
+    return f"up to {largest:.3g}" + (
+        f", {float(f'{share:.2g}'):,.10g} times the bound" if 1 < share < 1000 else ""
+    )
 
 
 def _allow(parts: Sequence[Part], cases: int) -> str:
@@ -110,7 +131,7 @@ def _finding(
     best = min(
         own, key=lambda p: (-votes[p.explanation.summary], p.explanation.summary, _preference(p))
     )
-    why, example, cases = best.explanation, best.example, sum(part.cases for part in parts)
+    why, example, cases = best.explanation, best.example, _cases(parts)
     return Finding(
         op=best.op,
         ops=[op for op in OPERATORS if any(part.op == op for part in parts)],

@@ -16,6 +16,14 @@ _LADDERS = {
 HIDING = ("whole-number ratios", "whole-number enlargements", "enlargements", "dense inputs")
 
 
+_INCIDENTAL = (
+    *("N >", "layout", "not dense", "without", "after", "recompute", "several", "a value"),
+    *("wide data", "index data", "contrast data", "sparse data"),
+    *(f"C > {rung}" for rung in (1, 2, 3, 8, 32, 64)),
+    *(f"an axis longer than {rung}" for rung in (16, 32, 64, 128, 1024, 2048, 32768)),
+)
+
+
 def _rungs(ladder: str, value: int) -> Iterator[str]:
     return (ladder.format(rung) for rung in _LADDERS[ladder] if value > rung)
 
@@ -68,6 +76,11 @@ def traits(case: Case) -> set[str]:
     if len(shape) > 2 and case.operator.witnessed:
         found.update(_rungs("N > {}", shape[0]), _rungs("C > {}", shape[1]))
     return found
+
+
+def telling_traits(case: Case) -> set[str]:
+    """Those that a particular kind of fault needs, by which failures are grouped."""
+    return {trait for trait in traits(case) if not trait.startswith(_INCIDENTAL)}
 
 
 def hiding(case: Case) -> set[str]:

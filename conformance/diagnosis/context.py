@@ -1,0 +1,48 @@
+"""The first experiments on a failure: does it need an earlier call, or its layout?"""
+
+from dataclasses import replace
+from enum import Enum
+
+import numpy as np
+
+from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis.variations import dense
+from opconform.conformance.judge import Bench, Trial, Verdict, compare, try_case
+
+
+class Context(Enum):
+    NONE = "fails whatever came before, and in a dense layout too"
+    STATE = "passes when it is run alone"
+    LAYOUT = "gives another result on a dense copy"
+
+
+def share_differing(first: Trial, second: Trial) -> float:
+    """The share of two results for the same input that lie further apart than the bound."""
+    a, b, answer = first.reply.values, second.reply.values, first.answer
+    if first.judgement.symptom is not second.judgement.symptom:
+        return 1.0
+    if a is None or b is None or answer is None or compare(answer, b).wrong is None:
+        return 0.0
+    if (b.shape, b.dtype) != (answer.shape, answer.dtype):
+        return 0.0
+    wrong = compare(answer.around(b), a).wrong
+    return 0.0 if wrong is None else float(np.mean(wrong))
+
+
+def context(bench: Bench, case: Case) -> Context:
+    """Meant for a worker that has not run the cell's other cases."""
+    first = try_case(bench, replace(case, after=None))
+    if not first.judgement.fails:
+        return Context.NONE if first.judgement.verdict is Verdict.UNSUPPORTED else Context.STATE
+    function = bench.target.function(case.op)
+    strided_out = case.out != "dense" and function is not None and function.takes_out
+    if case.layout == "dense" and not strided_out:
+        return Context.NONE
+    if first.reply.values is not None:
+        first.reply.values = first.reply.values.copy()
+    twin = try_case(bench, dense(first.case), first.x)
+    if twin.judgement.verdict is Verdict.UNSUPPORTED:
+        # A target that replays recorded outputs knows the twin only with its own data.
+        passes = try_case(bench, dense(first.case)).judgement.verdict is Verdict.PASS
+        return Context.LAYOUT if passes else Context.NONE
+    return Context.LAYOUT if share_differing(first, twin) > 0.5 else Context.NONE

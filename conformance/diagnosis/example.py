@@ -1,0 +1,69 @@
+"""The example of a finding: one case, with its values side by side."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis.finding import Example, Picture
+from opconform.conformance.diagnosis.pictures import picture
+from opconform.conformance.difference import show
+from opconform.conformance.ids import case_id
+from opconform.conformance.judge import Judgement, Trial
+from opconform.conformance.trial import arguments, make_input
+from opconform.implementations.errors import Unsupported
+from opconform.implementations.targets import Target
+from opconform.spec.answers import widen
+from opconform.spec.dtypes import Array
+
+_WHOLE = 16
+
+
+def brief(case: Case, judgement: Judgement) -> Example:
+    """From the judgement alone."""
+    found = judgement.difference
+    return Example(
+        id=case_id(case),
+        elements=0 if 0 in case.shape else case.elements,
+        detail=judgement.detail,
+        rule=judgement.rule,
+        expected=found.expected if found else "",
+        expected_by=found.expected_by if found else "",
+        got=found.got if found else "",
+        stderr=list(judgement.stderr),
+    )
+
+
+def _whole(values: Array) -> str:
+    """A small array without its axes of length 1."""
+    values = np.atleast_1d(values.squeeze())
+    return show(values, most=_WHOLE) if values.ndim == 1 else f"[{', '.join(map(_whole, values))}]"
+
+
+def _plane(expected: Array, got: Array, where: tuple[int, ...]) -> Picture:
+    planes = [np.atleast_2d(widen(each[where[:-2]].real)) for each in (expected, got)]
+    caption = f"The plane at {list(where[:-2])}" if len(where) > 2 else "The result"
+    return picture(caption, planes[0], planes[1], (0, 0, *where)[-2:])
+
+
+def _library_call(target: Target, case: Case) -> str:
+    function, x = target.function(case.op), make_input(case)
+    if function is None or function.operator != case.op:
+        return ""
+    try:
+        return target.describe_call(case.op, *arguments(function, case, x and x.view))
+    except Unsupported:
+        return ""
+
+
+def full(target: Target, trial: Trial, taps: Picture | None) -> Example:
+    case, found, got = trial.case, trial.judgement.difference, trial.reply.values
+    example = replace(brief(case, trial.judgement), call=_library_call(target, case), taps=taps)
+    if found is None or got is None or trial.expected is None:
+        return example
+    example = replace(example, outputs=_plane(trial.expected, got, found.where))
+    if got.size <= _WHOLE:
+        example = replace(example, expected=_whole(trial.expected), got=_whole(got))
+    if case.operator.family != "fill" and 0 < trial.x.size <= _WHOLE:
+        example = replace(example, given=_whole(trial.x))
+    return example

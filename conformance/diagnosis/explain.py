@@ -1,0 +1,133 @@
+"""From one failing case to its cause. `unexplained` is better than a wrong name."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis import gradients, sizes, values
+from opconform.conformance.diagnosis.context import Context, context, share_differing
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
+from opconform.conformance.diagnosis.padding import explain_pad, typical_pad
+from opconform.conformance.diagnosis.resizing import explain_resize, typical
+from opconform.conformance.diagnosis.symptoms import as_seen
+from opconform.conformance.diagnosis.variations import dense, forward_twin
+from opconform.conformance.judge import Trial, try_case
+from opconform.conformance.trial import Symptom
+
+Test = Callable[[Lab, Trial], Diagnosis | None]
+
+_FAMILIES: dict[str, Test] = {
+    "interpolate": explain_resize,
+    "resize": explain_resize,
+    "pad": explain_pad,
+    "fill": values.constant,
+}
+# The symptoms that more than one cause can have.
+_OPEN = (Symptom.VALUES, Symptom.SHAPE, Symptom.REFUSES_VALID)
+# These leave memory unwritten or read it astray, so their results may well vary.
+_MAY_VARY = ("tail", "launch-limit", "border", "strides", "wrap", "negative-pad", "unit-axis")
+# These break forward and backward in ways that are not each other's transpose.
+_UNLIKE_BEHIND = ("tail", "launch-limit", "precision", "non-finite", "axes-mixed", "strides")
+
+
+def _first(lab: Lab, trial: Trial, *tests: Test) -> Diagnosis | None:
+    return next(filter(None, (test(lab, trial) for test in tests)), None)
+
+
+def _strides(lab: Lab, trial: Trial) -> Explanation:
+    case, wrong = trial.case, wrong_mask(trial)
+    in_destination = case.out != "dense" and lab.passes(replace(case, out="dense"))
+    role, layout = ("destination", case.out) if in_destination else ("input", case.layout)
+    if layout.startswith("offset"):
+        if trial.judgement.symptom is Symptom.STRAY_WRITE:
+            return replace(as_seen(case, trial.judgement), follows=("strides",))
+        if wrong is not None and wrong.mean() < 0.25:
+            summary = f"a few elements are wrong where the {role} is not aligned for vectors"
+            fix = "handle the unaligned head and the tail element by element"
+            return Explanation("tail", summary, fix, "call.result.1", follows=("strides",))
+    summary = f"it is right on a dense copy, so it ignores strides or the offset of the {role}"
+    if trial.judgement.symptom is Symptom.REFUSES_VALID:
+        summary = f"it raises unless the {role} is dense"
+    fix = "address elements as offset + sum(index * stride), or raise NotImplementedError"
+    return Explanation("strides", summary, fix, "call.result.1")
+
+
+def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
+    """A fault may be confined to one layout's own code. Else it is the strides themselves."""
+    case = trial.case
+    if found and found.fitted and found.why.cause != "integer-rounding":
+        return found
+    if found and case.operator.family != "fill":
+        usual = [typical_pad(case)] if case.operator.family == "pad" else typical(case)
+        if found.why.cause != "axes-mixed" and lab.passes(*usual):
+            return Diagnosis(replace(found.why, follows=("strides",)))
+    if (
+        found
+        and found.why.cause in ("integer-rounding", "precision")
+        and relative_error(trial) < 0.05
+    ):
+        return found
+    return Diagnosis(_strides(lab, trial))
+
+
+def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
+    case, symptom, found = trial.case, trial.judgement.symptom, None
+    if symptom in _OPEN:
+        family = _FAMILIES[case.operator.family]
+        found = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit, family)
+    if where is Context.LAYOUT and symptom in (*_OPEN, Symptom.STRAY_WRITE):
+        return _in_layout(lab, trial, found)
+    if symptom is Symptom.VALUES and not (found and found.why.cause in _MAY_VARY):
+        again = try_case(lab.bench, case)
+        if share_differing(trial, again):
+            summary = "it answers differently each time, for the same input"
+            fix = "write every output, and keep nothing from one call to the next"
+            return Diagnosis(
+                Explanation("stale-state", summary, fix, "call.result.1", follows=_MAY_VARY)
+            )
+    return found or Diagnosis(as_seen(case, trial.judgement))
+
+
+def _backward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
+    case, symptom = trial.case, trial.judgement.symptom
+    if symptom not in _OPEN and not (symptom is Symptom.STRAY_WRITE and where is Context.LAYOUT):
+        return Diagnosis(as_seen(case, trial.judgement))
+    twin, follows = replace(forward_twin(case), data="noise"), []
+    if lab.bench.target.function(twin.op) and lab.fails(twin):
+        forward = explain(lab, twin, context(lab.bench, twin))
+        if where is Context.NONE and gradients.mirrors(trial, lab.trial(twin)):
+            return forward
+        follows += [forward.why.cause] * (forward.why.cause in _UNLIKE_BEHIND)
+    why = gradients.wrong_gradient(lab, trial)
+    own = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit)
+    if own or where is Context.LAYOUT:
+        inner = own.why if own else _strides(lab, trial)
+        why = Explanation(
+            "gradient", f"in backward, {inner.summary}", inner.fix, follows=(inner.cause,)
+        )
+    elif symptom is Symptom.REFUSES_VALID:
+        why = as_seen(case, trial.judgement)
+    return Diagnosis(replace(why, follows=(*why.follows, *follows)))
+
+
+def explain(lab: Lab, case: Case, where: Context) -> Diagnosis:
+    trial = lab.trial(replace(case, after=None))
+    if where is Context.NONE and lab.fails(plain := dense(trial.case)):
+        trial = lab.trial(plain)
+    if not trial.judgement.fails:
+        return Diagnosis(stale(case))
+    return (_backward if case.operator.backward else _forward)(lab, trial, where)
+
+
+def stale(case: Case) -> Explanation:
+    """For a case that passes when it is run alone."""
+    fix = "key every cache by all the arguments, and clear buffers before use"
+    if case.after:
+        return Explanation(
+            "stale-state", "its result depends on the call before", fix, "call.result.1"
+        )
+    summary = "it fails after other cases but passes alone, or answers differently each time"
+    return Explanation(
+        "stale-state", summary, fix, "call.result.1", follows=(*_MAY_VARY, "gradient")
+    )

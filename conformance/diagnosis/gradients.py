@@ -1,0 +1,52 @@
+"""Whether a wrong gradient is a fault of its own, or the forward fault seen from behind."""
+
+import numpy as np
+
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.lab import Lab, relative_error, wrong_mask
+from opconform.conformance.judge import Trial, expectation
+from opconform.conformance.trial import Symptom
+from opconform.spec.answers import widen
+from opconform.spec.dtypes import float_info
+
+_FIX = "zero the result, then add weight * gradient to each source that an output read"
+
+
+@np.errstate(all="ignore")
+def mirrors(backward: Trial, forward: Trial) -> bool:
+    """Whether the two fail alike. For values: whether one is the other's transpose."""
+    if backward.judgement.symptom is not Symptom.VALUES:
+        return backward.judgement.symptom is forward.judgement.symptom or (
+            forward.judgement.symptom is Symptom.SHAPE
+        )
+    gradient, y = backward.reply.values, forward.reply.values
+    if gradient is None or y is None or y.shape != backward.x.shape:
+        return forward.judgement.symptom is Symptom.SHAPE
+    if gradient.dtype.kind == "c":
+        gradient, y = gradient.real, y.real
+    left, right = widen(y) * widen(backward.x.real), widen(gradient) * widen(forward.x.real)
+    if not (np.isfinite(left).all() and np.isfinite(right).all()):
+        return not (np.isfinite(left).all() or np.isfinite(right).all())
+    slack = (
+        8 * max(float(float_info(y.dtype).eps), 1e-6) * (np.abs(left).sum() + np.abs(right).sum())
+    )
+    return bool(abs(left.sum() - right.sum()) <= slack)
+
+
+def wrong_gradient(lab: Lab, trial: Trial) -> Explanation:
+    """The wording of a fault in backward alone."""
+    case, summary = trial.case, "backward is not the transpose of forward"
+    if wrong_mask(trial) is None:
+        return Explanation("gradient", f"backward alone is wrong: {trial.judgement.symptom}", _FIX)
+    ones = np.ones(case.input_shape, trial.x.dtype)
+    got, expected = lab.output(case, ones), expectation(case, ones).answer
+    if relative_error(trial) < 0.05:
+        summary = "gradients are summed with too little precision"
+        fix = "keep weights and sums in float32 or wider, and round once at the end"
+        return Explanation("gradient", summary, fix, "accuracy.bound.2", follows=("precision",))
+    if got is not None and expected is not None and got.size:
+        total = widen(expected.values.real)
+        if (got <= total * 1.02 + 0.02).all() and (got < 0.9 * total).any():
+            summary = "part of the gradient is lost: sources are overwritten, or outputs skipped"
+    long = max(case.shape + case.forward_shape) > 256
+    return Explanation("gradient", summary, _FIX, follows=("precision",) * long)

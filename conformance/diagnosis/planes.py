@@ -1,0 +1,21 @@
+"""Faults in the axes that a call ought to leave alone."""
+
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab
+from opconform.conformance.diagnosis.variations import plain_axes, with_lengths
+from opconform.conformance.judge import Trial
+
+
+def mixed_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
+    """For a case that passes once its batch and channels are cut down to one."""
+    case = trial.case
+    several = {at: 1 for at in plain_axes(case) if case.shape[at] > 1}
+    if not several or not lab.passes(with_lengths(case, several)):
+        return None
+    why = Explanation(
+        "axes-mixed",
+        "a single plane is right, but with several, batch or channels are mixed up",
+        "index the batch and the channels apart, each with its own length and stride",
+        "call.result.1",
+    )
+    return Diagnosis(why)

@@ -1,0 +1,122 @@
+"""Faults that depend on how many elements there are, in any operator: tails and launch limits."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
+from opconform.conformance.diagnosis.variations import (
+    pad_axes,
+    pairs,
+    with_amounts,
+    with_lengths,
+    with_pairs,
+    with_result_length,
+)
+from opconform.conformance.judge import Trial
+from opconform.spec.dtypes import Array
+
+_GRID_LIMIT = 65535
+# Fits a signed 16-bit index, yet is long enough for a loss of precision to show.
+_BELOW_LIMITS = 30011
+# A multiple of every vector width and block size.
+_WHOLE_BLOCKS = 1024
+
+
+def _scaled_down(case: Case) -> Case:
+    lengths = case.shape + case.forward_shape
+    # Lengths that differ must still differ, or the call would become a copy.
+    cut = max(lengths) - _BELOW_LIMITS if max(lengths) > _BELOW_LIMITS else max(lengths) // 3
+    smaller = {n: n - cut if n > 1.5 * cut else n for n in lengths}
+    case = with_lengths(
+        case, {at: smaller[n] for at, n in enumerate(case.shape) if at not in pairs(case)}
+    )
+    resized = {at: (smaller[n], smaller[m]) for at, (n, m) in pairs(case).items()}
+    return with_pairs(case, resized) if resized else case
+
+
+def launch_limit(lab: Lab, trial: Trial) -> Diagnosis | None:
+    case = trial.case
+    if max(np.prod(case.shape), np.prod(case.forward_shape)) < _GRID_LIMIT:
+        return None
+    if not lab.passes(_scaled_down(case)):
+        return None
+    why = Explanation(
+        "launch-limit",
+        "it fails where an axis, or a product of axes, reaches about 65,536, and not below",
+        "a CUDA grid has at most 65,535 blocks in y and z: loop over the rest, with wide indices",
+        "call.result.1",
+    )
+    return Diagnosis(why, fitted=True)
+
+
+def _suffix_start(along: Array) -> int | None:
+    """Where the wrong places begin, if nearly all from there on are wrong."""
+    start = int(along.argmax())
+    return start if along[start:].mean() >= 0.75 else None
+
+
+def _along(wrong: Array, position: int) -> Array:
+    return np.asarray(
+        np.moveaxis(wrong, position, 0).reshape(wrong.shape[position], -1).any(axis=1)
+    )
+
+
+def _narrowed(case: Case, position: int) -> Case:
+    """Every other axis short, and of odd length, so that the count of elements is odd too."""
+    resized, padded = pairs(case), pad_axes(case)
+    others = [at for at in range(len(case.shape)) if at != position]
+    case = replace(case, data="noise", seed=0)
+    case = with_lengths(case, {at: 3 if at in padded else 1 for at in others if at not in resized})
+    if padded:
+        return with_amounts(case, dict.fromkeys(padded, (1, 1)))
+    return with_pairs(case, {at: (3, 5) for at in others if at in resized}) if resized else case
+
+
+def _loses_remainder(lab: Lab, case: Case, position: int) -> bool:
+    base = _narrowed(case, position)
+    if not lab.passes(with_result_length(base, position, _WHOLE_BLOCKS)):
+        return False
+    longer = with_result_length(base, position, _WHOLE_BLOCKS + 3)
+    wrong = wrong_mask(lab.trial(longer)) if lab.fails(longer) else None
+    if wrong is None:
+        return False
+    at_flat_end = wrong.size - wrong.argmax() < _WHOLE_BLOCKS and wrong.mean() < 0.25
+    return bool(at_flat_end or _along(wrong, position).argmax() >= _WHOLE_BLOCKS)
+
+
+def _stops_at(lab: Lab, case: Case, position: int, length: int) -> bool:
+    base = _narrowed(case, position)
+    if not lab.passes(*(with_result_length(base, position, n) for n in (length, length - 1))):
+        return False
+    trials = (lab.trial(with_result_length(base, position, length + more)) for more in (3, 5))
+    masks = (wrong_mask(each) if each.judgement.fails else None for each in trials)
+    return all(mask is not None and _along(mask, position).argmax() == length for mask in masks)
+
+
+def tail(lab: Lab, trial: Trial) -> Diagnosis | None:
+    case, wrong = trial.case, wrong_mask(trial)
+    if wrong is None or not wrong.ndim:
+        return None
+    flat = _suffix_start(wrong.ravel())
+    for position in reversed(range(wrong.ndim)):
+        start = _suffix_start(_along(wrong, position))
+        if start is None and not (flat is not None and position == wrong.ndim - 1):
+            continue
+        axis = f"axis {position - wrong.ndim}"
+        if _loses_remainder(lab, case, position):
+            summary = f"the elements after the last whole vector or block on {axis} are wrong"
+            fix = "handle the remainder: round the block count up, and check bounds inside"
+        elif start and start % 4 == 0 and _stops_at(lab, case, position, start):
+            summary = f"only the first {start:,} elements on {axis} are right"
+            fix = "cover the whole axis: launch more blocks, or let each thread loop"
+        elif flat and flat % 64 == 0 and flat < wrong.size - 8 and wrong.ravel()[flat:].all():
+            summary = f"only the first {flat:,} elements are right"
+            fix = "cover the whole result: launch more blocks, or let each thread loop"
+            return Diagnosis(Explanation("tail", summary, fix, "call.result.1"))
+        else:
+            continue
+        return Diagnosis(Explanation("tail", summary, fix, "call.result.1"), fitted=True)
+    return None

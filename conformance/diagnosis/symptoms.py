@@ -1,0 +1,93 @@
+"""The explanation of a failure that speaks for itself, or that no experiment accounts for."""
+
+from dataclasses import replace
+
+from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.judge import Judgement
+from opconform.conformance.trial import Symptom
+
+# A wrong index is as likely to raise as to give a wrong value.
+_WRONG_INDEX = (
+    "coordinate",
+    "border",
+    "index-rounding",
+    "scale",
+    "axes-mixed",
+    "unit-axis",
+    "wrap",
+    "negative-pad",
+)
+
+_AS_SEEN = {
+    None: Explanation("unexplained", "given up after too many crashes or timeouts"),
+    Symptom.VALUES: Explanation(
+        "unexplained", "wrong values, of no kind that the experiments know"
+    ),
+    Symptom.NO_ARRAY: Explanation(
+        "unexplained", "it returns no array", "return the result", mechanism="type"
+    ),
+    Symptom.DTYPE: Explanation(
+        "value-cast",
+        "the result has another dtype",
+        "return the dtype of the input",
+        mechanism="dtype",
+    ),
+    Symptom.SHAPE: Explanation("output-size", "the result has the wrong shape"),
+    Symptom.STRAY_WRITE: Explanation(
+        "stray-write", "it writes outside its view", "check the bounds of the last vector or block"
+    ),
+    Symptom.INPUT_MODIFIED: Explanation(
+        "input-modified", "it changes its input", "work on a copy, or write only to the result"
+    ),
+    Symptom.ALIASING: Explanation(
+        "aliasing",
+        "the result shares memory with the input",
+        "return a copy, even if nothing changes",
+    ),
+    Symptom.REUSED: Explanation(
+        "stale-state",
+        "a call overwrites the result of the call before",
+        "give each result its own memory",
+    ),
+    Symptom.ACCEPTS_INVALID: Explanation(
+        "accepts-invalid",
+        "it accepts a call that has no meaning",
+        "raise an error for it, as PyTorch does",
+    ),
+    Symptom.REFUSES_VALID: Explanation(
+        "refuses-valid",
+        "it raises on a valid call",
+        "compute it, or raise NotImplementedError to say that it is not supported",
+    ),
+    Symptom.CRASH: Explanation("crash", "the process dies"),
+    Symptom.TIMEOUT: Explanation("timeout", "it hangs, or is slower than --timeout allows"),
+}
+
+
+def as_seen(case: Case, judgement: Judgement) -> Explanation:
+    why, symptom = _AS_SEEN[judgement.symptom], judgement.symptom
+    by_scale = getattr(case.call, "scale_factor", None) is not None
+    if symptom is Symptom.SHAPE and by_scale:
+        fix = "out = floor(in * scale_factor), with the product in float64"
+        return replace(
+            why, summary="the output length is rounded wrongly", fix=fix, rule="resize.size.1"
+        )
+    if symptom is Symptom.CRASH and judgement.needs_earlier:
+        return replace(
+            why,
+            summary="the process dies, but only after earlier cases",
+            follows=("crash",),
+            mechanism="later",
+        )
+    follows = ["output-size"] * by_scale
+    if symptom is Symptom.ACCEPTS_INVALID:
+        follows += ["value-cast"] * judgement.rule.startswith(("fill", "pad.value"))
+    elif symptom is Symptom.REFUSES_VALID:
+        follows += ["value-cast"] * (getattr(case.call, "value", None) is not None)
+        follows += _WRONG_INDEX if judgement.detail.startswith("raised IndexError") else ()
+    elif symptom is Symptom.SHAPE:
+        follows += ["wrap", "negative-pad", "axes-mixed", "unit-axis"]
+    else:
+        return why
+    return replace(why, follows=tuple(follows))

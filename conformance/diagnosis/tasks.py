@@ -1,0 +1,51 @@
+"""The steps of a diagnosis that run in a worker. A crash in one loses only that step."""
+
+from dataclasses import replace
+
+from opconform.conformance.cases import Case
+from opconform.conformance.diagnosis import example
+from opconform.conformance.diagnosis.context import Context, context
+from opconform.conformance.diagnosis.explain import explain
+from opconform.conformance.diagnosis.finding import Example
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, OutOfTime, lab_for
+from opconform.conformance.diagnosis.shrink import shrink
+from opconform.conformance.judge import Bench
+
+_TRIES = 150
+# Each try of a case this large takes milliseconds, and it cannot get much smaller.
+_LARGE, _TRIES_IF_LARGE = 60_000, 12
+
+
+def diagnose_case(bench: Bench, item: tuple[Case, Context]) -> Diagnosis | bool:
+    """False if the time for experiments ran out."""
+    try:
+        return explain(lab_for(bench, item[0].cell), *item)
+    except OutOfTime:
+        return False
+
+
+def _smallest(lab: Lab, case: Case, cause: str) -> Case:
+    """The smallest case that has the same symptom, and is put down to the same cause."""
+    symptom = lab.trial(case).judgement.symptom
+    tries = _TRIES_IF_LARGE if case.elements > _LARGE else _TRIES
+    # Lengths of 1 make the best examples, but are also where other faults live.
+    for least in (1, 2):
+        small = shrink(
+            case, lambda each: lab.trial(each).judgement.symptom is symptom, tries, least
+        )
+        if explain(lab, small, context(lab.bench, small)).why.cause == cause:
+            return small
+    return case
+
+
+def make_example(bench: Bench, item: tuple[Case, Diagnosis]) -> Example | bool:
+    """False if the case no longer fails, or the time for experiments ran out."""
+    case, diagnosis = item
+    lab = lab_for(bench, case.cell)
+    try:
+        if diagnosis.why.cause != "stale-state":
+            case = _smallest(lab, replace(case, after=None), diagnosis.why.cause)
+        trial = lab.trial(case)
+    except OutOfTime:
+        return False
+    return trial.judgement.fails and example.full(bench.target, trial, diagnosis.taps)
