@@ -1,8 +1,10 @@
 """A saved run. The reports are made from this alone; docs/formats.md describes its JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from opconform.conformance.diagnosis.finding import Finding
+from opconform.conformance.baseline.known import Gate, Kind
+from opconform.conformance.diagnosis.finding import Finding, Part
+from opconform.conformance.pins import Lot, Pin
 
 FORMAT = 1
 VERDICTS = ("pass", "excused", "fail", "crash", "timeout", "not_run", "unsupported")
@@ -20,29 +22,89 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CellCounts:
-    op: str
-    mode: str
-    dtype: str
-    counts: dict[str, int]
+class Share:
+    """A cell's part in the target's finding number `finding`, by layout and by lot."""
+
+    finding: int = 0
+    part: Part
+    layouts: dict[str, int]
+    pins: dict[str, Pin]
 
 
 @dataclass(frozen=True, kw_only=True)
-class TargetRun:
-    """`identical` of the `compared` results had PyTorch's very bits."""
+class Totals:
+    """`identical` of the `compared` results had PyTorch's very bits.
+
+    `departures` has the cases in which PyTorch itself left the spec, outside every quirk.
+    """
+
+    counts: dict[str, int]
+    excused: list[Group] = field(default_factory=list)
+    unsupported: list[Group] = field(default_factory=list)
+    departures: list[Group] = field(default_factory=list)
+    computed: int = 0
+    compared: int = 0
+    identical: int = 0
+    nan_bits_changed: int = 0
+    worst_of_bound: float = 0.0
+
+    @property
+    def cases(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def failing(self) -> int:
+        return sum(self.counts.get(verdict, 0) for verdict in FAILING)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellCounts(Totals):
+    """All that is kept of a cell, so that shards merge into the very run that they split.
+
+    `layouts` has the counts of each layout. A `partial` cell was not run whole.
+    """
+
+    op: str
+    mode: str
+    dtype: str
+    partial: bool = True
+    layouts: dict[str, dict[str, int]] = field(default_factory=dict)
+    lots: dict[str, Lot] = field(default_factory=dict)
+    shares: list[Share] = field(default_factory=list)
+
+    @property
+    def pinned(self) -> int:
+        return sum(pin.cases for share in self.shares for pin in share.pins.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shard:
+    """`matrix` is a digest of the cases of all `count` shards."""
+
+    index: int
+    count: int
+    matrix: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What is known of a target before any case runs.
+
+    `command` checks it again, and `lacking` has the selected operators that it does not offer.
+    """
 
     name: str
     about: str
-    counts: dict[str, int]
-    findings: list[Finding]
-    excused: list[Group]
-    unsupported: list[Group]
-    computed: int
-    compared: int
-    identical: int
-    nan_bits_changed: int
-    worst_of_bound: float
+    command: list[str]
+    lacking: list[str]
     sampled_from: int | None
+    shard: Shard | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetRun(Totals, Subject):
+    findings: list[Finding]
+    gate: Gate | None = None
     cells: list[CellCounts]
 
     @property
@@ -51,7 +113,16 @@ class TargetRun:
 
     @property
     def conforms(self) -> bool:
-        return not (self.computed_nothing or any(self.counts[verdict] for verdict in FAILING))
+        """Whether it agrees with PyTorch, whatever a baseline accepts."""
+        return not (self.computed_nothing or self.failing)
+
+    @property
+    def status(self) -> int:
+        """The exit status. It is 2 where only opconform's own cases changed."""
+        if self.gate is None or self.computed_nothing:
+            return int(not self.conforms)
+        kinds = {change.kind for change in self.gate.changes}
+        return 2 if kinds == {Kind.OUTDATED} else int(bool(kinds))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +140,8 @@ class Environment:
 
 @dataclass(frozen=True, kw_only=True)
 class Chosen:
+    """`cases` were given instead of the matrix, and `own` beside it."""
+
     tier: str
     seed: int
     keywords: str | None
@@ -76,15 +149,20 @@ class Chosen:
     sample: int | None
     convention: str | None
     allow: list[str]
+    own: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """`witness` has the cases in which PyTorch itself left the spec, outside every quirk."""
+    """`witness` has the departures of all targets.
+
+    A `mixed` run has runs of different selections side by side, and shows only the first.
+    """
 
     format: int = FORMAT
     environment: Environment
     selection: Chosen
+    mixed: bool = False
     notes: list[str]
     witness: list[Group]
     targets: list[TargetRun]
@@ -92,3 +170,14 @@ class Run:
     @property
     def conforms(self) -> bool:
         return all(target.conforms for target in self.targets)
+
+    @property
+    def status(self) -> int:
+        """The exit status of the command: 0 if every target conforms or matches its baseline."""
+        return min({target.status for target in self.targets} - {0}, default=0)
+
+
+def witness(targets: list[TargetRun]) -> list[Group]:
+    """Targets share their cases, so their departures are not added up."""
+    groups = {(group.op, group.reason): group for each in targets for group in each.departures}
+    return list(groups.values())

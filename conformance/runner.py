@@ -1,23 +1,30 @@
 """A check from start to end: targets and a selection in, a saved run out."""
 
 import platform
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from opconform import __version__
-from opconform.conformance.cases import Case
+from opconform.conformance import tally
+from opconform.conformance.cases import Cell
 from opconform.conformance.diagnosis.cell import diagnose
-from opconform.conformance.diagnosis.finding import Part
-from opconform.conformance.diagnosis.merge import findings
 from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Judgement
 from opconform.conformance.pool import Pool, Worker
-from opconform.conformance.record import Chosen, Environment, Group, Run, TargetRun
-from opconform.conformance.selection import Plan, Selection
-from opconform.conformance.tally import Tally
+from opconform.conformance.record import (
+    CellCounts,
+    Chosen,
+    Environment,
+    Run,
+    Shard,
+    Subject,
+    TargetRun,
+    witness,
+)
+from opconform.conformance.selection import Batch, Plan, Selection
 from opconform.conformance.witness import Installed
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Offer, Source
@@ -35,24 +42,14 @@ class Settings:
     progress: Progress = lambda batches, name, count: batches
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One cell: its cases, their judgements, and each cause with the places of its cases."""
-
-    cases: Sequence[Case]
-    judgements: list[Judgement]
-    causes: list[tuple[Part, list[int]]]
-
-
-def _check_cell(worker: Worker, cases: Sequence[Case]) -> Outcome:
+def _check_cell(worker: Worker, batch: Batch) -> CellCounts:
+    cases = batch.cases
     judgements = worker.judge(cases)
-    return Outcome(cases, judgements, diagnose(worker, cases, judgements))
+    return tally.cell_run(batch, judgements, diagnose(worker, cases, judgements))
 
 
 def _plan(source: Source, offer: Offer, selection: Selection) -> Plan:
-    if not (selection.sample or selection.cases):
-        selection = replace(selection, sample=offer.sample)
-    plan = Plan(selection, offer.operators)
+    plan = Plan(selection, offer.operators, offer.sample)
     for operator in offer.lacking_mode:
         if len(modes := plan.modes(operator)) > 1:
             raise UsageError(
@@ -67,37 +64,41 @@ def _plan(source: Source, offer: Offer, selection: Selection) -> Plan:
     return plan
 
 
-def _check_target(
-    source: Source, selection: Selection, settings: Settings
-) -> tuple[TargetRun, list[Group], Installed]:
-    tally = Tally()
+class Loaded:
+    """A target in its workers, with the plan of its cases."""
+
+    def __init__(self, source: Source, pool: Pool, selection: Selection, settings: Settings):
+        self._pool, self._progress = pool, settings.progress
+        self.plan = _plan(source, pool.offer, selection)
+        self.environment = environment(pool.installed)
+        shard = None
+        if selection.shard:
+            index, count = selection.shard
+            shard = Shard(index=index, count=count, matrix=self.plan.keep_shard(index, count))
+        allowing = [word for allowance in settings.allow for word in ("--allow", allowance)]
+        self.subject = Subject(
+            name=source.name,
+            about=pool.offer.about,
+            command=["opconform", "check", *source.arguments, *allowing],
+            lacking=self.plan.lacking,
+            sampled_from=self.plan.sampled_from,
+            shard=shard,
+        )
+
+    def run(self, cells: Sequence[Cell]) -> TargetRun:
+        batches = (batch for batch in map(self.plan.batch, cells) if batch.lots)
+        finished = self._pool.each(_check_cell, batches)
+        name = self.subject.name
+        return tally.target_run(self.subject, self._progress(finished, name, len(cells)))
+
+
+@contextmanager
+def load(source: Source, selection: Selection, settings: Settings) -> Iterator[Loaded]:
+    """Raises UsageError if the target cannot be loaded or has no selected case."""
     jobs = min(settings.jobs, len(selection.cases) or settings.jobs)
     allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in settings.allow)
     with Pool(source, jobs, settings.timeout, allowed) as pool:
-        plan = _plan(source, pool.offer, selection)
-        finished = pool.each(_check_cell, plan.batches())
-        for outcome in settings.progress(finished, source.name, len(plan.cells)):
-            tally.parts += (part for part, _ in outcome.causes)
-            for case, judgement in zip(outcome.cases, outcome.judgements, strict=True):
-                tally.add(case, judgement)
-    allowing = [word for allowance in settings.allow for word in ("--allow", allowance)]
-    replay = ["opconform", "check", *source.arguments, *allowing]
-    run = TargetRun(
-        name=source.name,
-        about=pool.offer.about,
-        counts=tally.counts,
-        findings=findings(tally.parts, tally.computed_in, replay),
-        excused=tally.excused.listed(),
-        unsupported=tally.unsupported.listed(),
-        computed=tally.computed,
-        compared=tally.compared,
-        identical=tally.identical,
-        nan_bits_changed=tally.nan_bits_changed,
-        worst_of_bound=tally.worst_of_bound,
-        sampled_from=plan.sampled_from,
-        cells=tally.cells,
-    )
-    return run, tally.departures.listed(), pool.installed
+        yield Loaded(source, pool, selection, settings)
 
 
 def environment(installed: Installed) -> Environment:
@@ -112,6 +113,19 @@ def environment(installed: Installed) -> Environment:
     )
 
 
+def chosen(selection: Selection, settings: Settings) -> Chosen:
+    return Chosen(
+        tier=selection.tier,
+        seed=selection.seed,
+        keywords=selection.expression.text if selection.expression else None,
+        cases=list(map(case_id, selection.cases)),
+        sample=selection.sample,
+        convention=selection.convention,
+        allow=list(settings.allow),
+        own=list(map(case_id, selection.own)),
+    )
+
+
 def check(
     sources: Sequence[Source], selection: Selection, settings: Settings, notes: Sequence[str] = ()
 ) -> Run:
@@ -119,23 +133,13 @@ def check(
     for source in sources:
         source.check()
     targets = []
-    departures: dict[tuple[str, str], Group] = {}
     for source in sources:
-        target, seen, installed = _check_target(source, selection, settings)
-        targets.append(target)
-        departures |= {(group.op, group.reason): group for group in seen}
+        with load(source, selection, settings) as loaded:
+            targets.append(loaded.run(loaded.plan.cells))
     return Run(
-        environment=environment(installed),
-        selection=Chosen(
-            tier=selection.tier,
-            seed=selection.seed,
-            keywords=selection.expression.text if selection.expression else None,
-            cases=[case_id(case) for case in selection.cases],
-            sample=selection.sample,
-            convention=selection.convention,
-            allow=list(settings.allow),
-        ),
+        environment=loaded.environment,
+        selection=chosen(selection, settings),
         notes=list(notes),
-        witness=list(departures.values()),
+        witness=witness(targets),
         targets=targets,
     )

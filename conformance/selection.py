@@ -5,15 +5,16 @@ import itertools
 import random
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from opconform.conformance import matrix
 from opconform.conformance.cases import Case, Cell
-from opconform.conformance.ids import MAX_RANK, choice, parse_case
+from opconform.conformance.ids import MAX_RANK, case_id, choice, parse_case
 from opconform.conformance.layouts import LAYOUTS
 from opconform.conformance.operators import OPERATORS
+from opconform.conformance.pins import fingerprint
 from opconform.implementations.errors import UsageError
 from opconform.spec import pad, resize
 from opconform.spec.answers import Standing
@@ -129,12 +130,20 @@ def sample(cases: list[Case], count: int, seed: int) -> list[Case]:
 
 @dataclass(frozen=True)
 class Selection:
+    """`own` are the user's cases, which join the matrix. `shard` is (I, N), counted from 1.
+
+    With `whole`, a cell that has one selected case is run with all of them, as a baseline needs.
+    """
+
     tier: str = "quick"
     seed: int = 0
     expression: Expression | None = None
     cases: tuple[Case, ...] = ()
     sample: int | None = None
     convention: str | None = None
+    own: tuple[Case, ...] = ()
+    shard: tuple[int, int] | None = None
+    whole: bool = False
 
     @property
     def by_convention(self) -> bool:
@@ -171,30 +180,144 @@ def _by_cell(cases: Iterable[Case]) -> dict[Cell, list[Case]]:
     return cells
 
 
-class Plan:
-    """The selected cases of the operators that a target offers, cell by cell."""
+@dataclass(frozen=True)
+class Batch:
+    """The selected cases of a cell, by the name of their lot. A `partial` one lacks some."""
 
-    def __init__(self, selection: Selection, operators: Collection[str]) -> None:
+    cell: Cell
+    lots: dict[str, list[Case]]
+    partial: bool = False
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for lot in self.lots.values() for case in lot]
+
+    def narrowed(self, keep: Callable[[Case], bool], whole: bool) -> "Batch":
+        kept = {name: some for name, lot in self.lots.items() if (some := list(filter(keep, lot)))}
+        if whole:
+            return Batch(self.cell, {name: self.lots[name] for name in kept})
+        shorter = any(len(lot) < len(self.lots[name]) for name, lot in kept.items())
+        return Batch(self.cell, kept, self.partial or shorter)
+
+
+class Plan:
+    """The selected cases of the operators that a target offers, cell by cell.
+
+    `stated` is the sample that a target too slow for the matrix runs instead of it. `lacking`
+    has the selected operators that it does not offer.
+    """
+
+    def __init__(
+        self, selection: Selection, operators: Collection[str], stated: int | None = None
+    ) -> None:
         self._selection, expression = selection, selection.expression
-        self._listed = _by_cell(selection.cases)
+        self._given, self._own = _by_cell(selection.cases), _by_cell(selection.own)
+        self._matrix = matrix.cells(
+            selection.convention or ("all" if selection.by_convention else None)
+        )
+        self._fixed: dict[Cell, Batch] = {}
+        self.sampled_from: int | None = None
+        own = [c for c in self._own if OPERATORS[c.op].witnessed != selection.by_convention]
         self.cells = [
             cell
-            for cell in self._listed or matrix.cells(selection.convention)
-            if cell.op in operators and (expression is None or expression.may_match(cell))
+            for cell in self._given or dict.fromkeys([*self._matrix, *own])
+            if expression is None or expression.may_match(cell)
         ]
-        self.sampled_from: int | None = None
-        if selection.sample is not None:
-            every = [case for batch in self.batches() for case in batch]
-            if selection.sample < len(every):
-                self._listed = _by_cell(sample(every, selection.sample, selection.seed))
-                self.cells = list(self._listed)
-                self.sampled_from = len(every)
+        self.lacking = sorted({cell.op for cell in self.cells} - set(operators))
+        self.cells = [cell for cell in self.cells if cell.op in operators]
+        if stated and not selection.cases:
+            self._stand_in(selection.sample or stated, operators)
+        elif selection.sample:
+            self._sample(selection.sample)
+
+    def _lot(self, cell: Cell, *origin: str) -> str:
+        seed = [f"seed {self._selection.seed}"] * bool(self._selection.seed)
+        prefix = ", ".join([*origin, *seed])
+        return " ".join(filter(None, [prefix and f"{prefix}:", *cell]))
+
+    def _drawn(self, cell: Cell) -> dict[str, list[Case]]:
+        """What `full` adds is a lot of its own, so that one baseline serves both tiers."""
+        tier, seed = self._selection.tier, self._selection.seed
+        if cell not in self._matrix:
+            return {}
+        cases = matrix.cases(cell, tier, seed)
+        if tier != "full":
+            return {self._lot(cell, *[tier] * (tier != "quick")): cases}
+        quick = len(matrix.cases(cell, "quick", seed))
+        return {self._lot(cell): cases[:quick], self._lot(cell, tier): cases[quick:]}
+
+    def _replayed(self, cell: Cell) -> dict[str, list[Case]]:
+        given = {case_id(case): case for case in self._given[cell]}
+        lots = {}
+        for name, lot in (self._drawn(cell) if self._selection.whole else {}).items():
+            if found := given.keys() & map(case_id, lot):
+                lots[name] = lot
+                given = {id: case for id, case in given.items() if id not in found}
+        return lots | {id: [case] for id, case in given.items()}
+
+    def _matching(self, batch: Batch) -> Batch:
+        expression = self._selection.expression
+        matches = expression.matches if expression else lambda case: True
+        return batch.narrowed(matches, self._selection.whole)
+
+    def _generated(self, cell: Cell) -> Batch:
+        if cell not in self._fixed:
+            lots = self._replayed(cell) if self._given else self._drawn(cell)
+            return self._matching(Batch(cell, lots))
+        return self._fixed[cell]
+
+    def _pick(self, batches: list[Batch], count: int, whole: bool) -> list[Batch]:
+        every = [case for batch in batches for case in batch.cases]
+        if count >= len(every):
+            return batches
+        chosen = set(sample(every, count, self._selection.seed))
+        picked = [batch.narrowed(chosen.__contains__, whole) for batch in batches]
+        if sum(len(batch.cases) for batch in picked) < len(every):
+            self.sampled_from = len(every)
+        return picked
+
+    def _fix(self, batches: Iterable[Batch]) -> None:
+        self._fixed = {batch.cell: batch for batch in batches}
+        self.cells = [cell for cell in self.cells if self.batch(cell).lots]
+
+    def _sample(self, count: int) -> None:
+        self._fix(self._pick(list(map(self._generated, self.cells)), count, self._selection.whole))
+
+    def _stand_in(self, count: int, operators: Collection[str]) -> None:
+        """A baseline needs the same sample whatever -k says, so there -k comes second."""
+        if self._selection.expression and not self._selection.whole:
+            self._sample(count)
+            return
+        every = [Batch(cell, self._drawn(cell)) for cell in self._matrix if cell.op in operators]
+        origin = f"{count} of {self._selection.tier}"
+        self._fix(
+            self._matching(Batch(batch.cell, {self._lot(batch.cell, origin): batch.cases}))
+            for batch in self._pick(every, count, whole=False)
+        )
+
+    def keep_shard(self, index: int, count: int) -> str:
+        """Gives a digest of the cases of all shards. The largest cell goes to the emptiest."""
+        sizes, digest = {}, 0
+        for cell in self.cells:
+            ids = list(map(case_id, self.cases(cell)))
+            sizes[cell] = len(ids)
+            digest ^= fingerprint(" ".join(ids))
+        loads, mine = [0] * count, set()
+        for cell in sorted(sizes, key=lambda cell: (-sizes[cell], cell)):
+            emptiest = loads.index(min(loads))
+            loads[emptiest] += sizes[cell]
+            if emptiest == index - 1:
+                mine.add(cell)
+        self.cells = [cell for cell in self.cells if cell in mine]
+        return f"{digest:016x}"
+
+    def batch(self, cell: Cell) -> Batch:
+        batch = self._generated(cell)
+        own = {case_id(case): [case] for case in self._own.get(cell, ())}
+        return Batch(cell, batch.lots | self._matching(Batch(cell, own)).lots, batch.partial)
 
     def cases(self, cell: Cell) -> list[Case]:
-        selection = self._selection
-        cases = self._listed.get(cell) or matrix.cases(cell, selection.tier, selection.seed)
-        expression = selection.expression
-        return cases if expression is None else list(filter(expression.matches, cases))
+        return self.batch(cell).cases
 
     def batches(self) -> Iterator[list[Case]]:
         return map(self.cases, self.cells)

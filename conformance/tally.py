@@ -1,12 +1,17 @@
-"""Counting one target's verdicts. No case is kept."""
+"""Counting verdicts: cases into the record of a cell, and cells into that of a target."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
 
+from opconform.conformance import pins
 from opconform.conformance.cases import Case, Cell
+from opconform.conformance.diagnosis import merge
 from opconform.conformance.diagnosis.finding import Part
-from opconform.conformance.ids import case_id
+from opconform.conformance.ids import case_id, parse_case
 from opconform.conformance.judge import Judgement, Verdict
-from opconform.conformance.record import VERDICTS, CellCounts, Group
+from opconform.conformance.record import VERDICTS, CellCounts, Group, Share, Subject, TargetRun
+from opconform.conformance.selection import Batch
 
 
 def size(case: Case) -> tuple[bool, int, str]:
@@ -14,60 +19,104 @@ def size(case: Case) -> tuple[bool, int, str]:
     return not case.elements or 0 in case.shape, case.elements, case_id(case)
 
 
-class Groups:
-    """A count and the smallest case for each operator and reason."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._smallest: dict[tuple[str, str], tuple[bool, int, str]] = {}
-
-    def add(self, case: Case, reason: str) -> None:
-        key, own = (case.op, reason), size(case)
-        self._counts[key] += 1
-        self._smallest[key] = min(self._smallest.get(key, own), own)
-
-    def listed(self) -> list[Group]:
-        return [
-            Group(op=op, reason=reason, cases=count, smallest=self._smallest[op, reason][-1])
-            for (op, reason), count in sorted(self._counts.items())
-        ]
+def _groups(reasons: Iterable[tuple[Case, str]]) -> list[Group]:
+    found = defaultdict(list)
+    for case, reason in reasons:
+        found[case.op, reason].append(case)
+    return [
+        Group(op=op, reason=reason, cases=len(cases), smallest=min(map(size, cases))[-1])
+        for (op, reason), cases in sorted(found.items())
+    ]
 
 
-class Tally:
-    def __init__(self) -> None:
-        self._cells: defaultdict[Cell, Counter[str]] = defaultdict(Counter)
-        self.parts: list[Part] = []
-        self.computed_in: set[Cell] = set()
-        self.excused, self.unsupported, self.departures = Groups(), Groups(), Groups()
-        self.computed = self.compared = self.identical = self.nan_bits_changed = 0
-        self.worst_of_bound = 0.0
+def _joined(lists: Iterable[list[Group]]) -> list[Group]:
+    found = defaultdict(list)
+    for groups in lists:
+        for group in groups:
+            found[group.op, group.reason].append(group)
+    return [
+        replace(
+            min(groups, key=lambda group: size(parse_case(group.smallest))),
+            cases=sum(group.cases for group in groups),
+        )
+        for _, groups in sorted(found.items())
+    ]
 
-    def add(self, case: Case, judgement: Judgement) -> None:
-        verdict = judgement.verdict
-        self._cells[case.cell][verdict.value] += 1
-        self.computed += judgement.computed
-        self.compared += judgement.identical is not None
-        self.identical += bool(judgement.identical)
-        self.nan_bits_changed += judgement.nan_bits_changed
-        self.worst_of_bound = max(self.worst_of_bound, judgement.of_bound)
-        if judgement.departure:
-            self.departures.add(case, judgement.departure)
-        if judgement.computed or judgement.fails:
-            self.computed_in.add(case.cell)
-        if verdict is Verdict.EXCUSED:
-            self.excused.add(case, judgement.rule)
-        elif verdict is Verdict.UNSUPPORTED:
-            self.unsupported.add(case, judgement.detail)
 
-    @property
-    def counts(self) -> dict[str, int]:
-        return {
-            verdict: sum(cell[verdict] for cell in self._cells.values()) for verdict in VERDICTS
-        }
+def _counted(words: Iterable[str]) -> dict[str, int]:
+    return dict(sorted(Counter(words).items()))
 
-    @property
-    def cells(self) -> list[CellCounts]:
-        return [
-            CellCounts(op=op, mode=mode, dtype=dtype, counts=dict(sorted(counts.items())))
-            for (op, mode, dtype), counts in sorted(self._cells.items())
-        ]
+
+def cell_run(
+    batch: Batch, judgements: Sequence[Judgement], causes: Iterable[tuple[Part, list[int]]]
+) -> CellCounts:
+    """`causes` has each part with the places of its cases in the batch."""
+    cases = batch.cases
+    judged = list(zip(cases, judgements, strict=True))
+    names = [name for name, lot in batch.lots.items() for _ in lot]
+    ids = list(map(case_id, cases))
+
+    def by_lot(places: Iterable[int]) -> dict[str, list[tuple[str, Judgement]]]:
+        lots = defaultdict(list)
+        for place in places:
+            lots[names[place]].append((ids[place], judgements[place]))
+        return lots
+
+    shares = [
+        Share(
+            part=part,
+            layouts=_counted(cases[place].layout for place in places),
+            pins={name: pins.pin(failures) for name, failures in by_lot(places).items()},
+        )
+        for part, places in causes
+    ]
+    layouts = defaultdict(list)
+    for case, judgement in judged:
+        layouts[case.layout].append(judgement.verdict.value)
+    return CellCounts(
+        op=batch.cell.op,
+        mode=batch.cell.mode,
+        dtype=batch.cell.dtype,
+        counts=_counted(each.verdict.value for each in judgements),
+        excused=_groups((c, j.rule) for c, j in judged if j.verdict is Verdict.EXCUSED),
+        unsupported=_groups((c, j.detail) for c, j in judged if j.verdict is Verdict.UNSUPPORTED),
+        departures=_groups((c, j.departure) for c, j in judged if j.departure),
+        computed=sum(each.computed for each in judgements),
+        compared=sum(each.identical is not None for each in judgements),
+        identical=sum(bool(each.identical) for each in judgements),
+        nan_bits_changed=sum(each.nan_bits_changed for each in judgements),
+        worst_of_bound=max(each.of_bound for each in judgements),
+        partial=batch.partial,
+        layouts={layout: _counted(verdicts) for layout, verdicts in sorted(layouts.items())},
+        lots={name: pins.lot(lot) for name, lot in by_lot(range(len(cases))).items()},
+        shares=shares,
+    )
+
+
+def target_run(subject: Subject, finished: Iterable[CellCounts]) -> TargetRun:
+    """The same for the same cells, in whatever order and however many processes they ran."""
+    cells = sorted(finished, key=lambda cell: (cell.op, cell.mode, cell.dtype))
+    parts = [share.part for cell in cells for share in cell.shares]
+    active = {Cell(c.op, c.mode, c.dtype) for c in cells if c.computed or c.failing}
+    findings = merge.findings(parts, active, subject.command)
+    places: dict[int, int] = {}
+    for own, effects in merge._faults(parts):
+        (finding,) = merge.findings([*own, *effects], active, subject.command)
+        places |= dict.fromkeys(map(id, [*own, *effects]), findings.index(finding))
+    return TargetRun(
+        **{field.name: getattr(subject, field.name) for field in fields(Subject)},
+        counts={v: sum(cell.counts.get(v, 0) for cell in cells) for v in VERDICTS},
+        excused=_joined(cell.excused for cell in cells),
+        unsupported=_joined(cell.unsupported for cell in cells),
+        departures=_joined(cell.departures for cell in cells),
+        computed=sum(cell.computed for cell in cells),
+        compared=sum(cell.compared for cell in cells),
+        identical=sum(cell.identical for cell in cells),
+        nan_bits_changed=sum(cell.nan_bits_changed for cell in cells),
+        worst_of_bound=max((cell.worst_of_bound for cell in cells), default=0.0),
+        findings=findings,
+        cells=[
+            replace(cell, shares=[replace(s, finding=places[id(s.part)]) for s in cell.shares])
+            for cell in cells
+        ],
+    )

@@ -1,12 +1,29 @@
-"""Writing results, so that a failure leaves the old file as it was."""
+"""Reading files within a limit, and writing them so that a failure leaves the old one."""
 
 import json
 import os
+import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from opconform.implementations.errors import UsageError
+
+
+def read_text(path: Path, megabytes: int) -> str:
+    """UTF-8, with or without a byte-order mark, and with its line ends as they are."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(megabytes * 2**20 + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > megabytes * 2**20:
+        raise UsageError(f"{path} is larger than the limit of {megabytes} MiB")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}, line {line}: not UTF-8; save it in that encoding") from None
 
 
 def check_writable(path: Path) -> None:
@@ -27,6 +44,8 @@ def write(path: Path, content: bytes) -> None:
         partial = final.with_name(f".{final.name}.{os.getpid()}.partial")
         try:
             partial.write_bytes(content)
+            if final.exists():
+                shutil.copymode(final, partial)
             partial.replace(final)
         finally:
             partial.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ import click
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _MOST_DEFAULT_JOBS = 8
+DEFAULT_TIMEOUT = 20.0
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
@@ -87,7 +88,7 @@ running = together(
     ),
     click.option(
         "--timeout",
-        default=20.0,
+        default=DEFAULT_TIMEOUT,
         callback=_seconds,
         metavar="SECONDS",
         show_default=True,
@@ -95,3 +96,11 @@ running = together(
     ),
 )
 saving = click.option("--json", "saved", type=OUTPUT_FILE, help="Save the result as JSON.")
+gating = together(
+    click.option(
+        "--baseline",
+        type=OUTPUT_FILE,
+        help="Fail only where the run differs from the findings recorded here.",
+    ),
+    click.option("--update-baseline", "update", is_flag=True, help="Record the run's findings."),
+)

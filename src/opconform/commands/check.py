@@ -1,62 +1,76 @@
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from opconform import loading, options
+from opconform import formats, loading, options
+
+_MOST_SHARDS = 1000
+
+
+def _shard(
+    ctx: click.Context, parameter: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not (found and 1 <= int(found[1]) <= int(found[2]) <= _MOST_SHARDS):
+        raise click.BadParameter(f"expected I/N with 1 <= I <= N <= {_MOST_SHARDS}, as in 1/4")
+    return int(found[1]), int(found[2])
 
 
 @click.command("check")
 @click.argument("targets", metavar="[TARGET]...", nargs=-1)
 @options.selecting
+@click.option("--shard", metavar="I/N", callback=_shard, help="Run part I of N, counted from 1.")
 @options.convention
 @options.allowing
+@options.gating
 @loading.options
 @options.running
 @options.saving
+@formats.options
 @options.reproducing
+@click.option("--no-settings", is_flag=True, help="Ignore [tool.opconform] in pyproject.toml.")
+@click.pass_context
 def command(
-    targets: tuple[str, ...],
-    tier: str,
-    keywords: str | None,
-    ids: tuple[str, ...],
-    sample: int | None,
-    seed: int,
-    convention: str | None,
-    allow: tuple[str, ...],
-    jobs: int,
-    timeout: float,
+    ctx: click.Context,
+    /,
+    update: bool,
     saved: Path | None,
     repro: Path | None,
-    **how: Any,
+    no_settings: bool,
+    **given: Any,
 ) -> None:
     """Run targets through the matrix, judged against PyTorch.
 
-    A TARGET is a built-in name, a Python file or module, or module:function. With none, the
-    reference, JAX and CuPy kernels run.
+    A TARGET is a built-in name, a Python file or module, module:function, or exec:COMMAND. With
+    none here or in pyproject.toml, the reference, JAX and CuPy kernels run.
     """
-    from opconform import files, reproducers
+    from opconform import baselines, reproducers
     from opconform.conformance import runner
-    from opconform.conformance.selection import Selection
-    from opconform.implementations.builtin import default_targets
     from opconform.reports import terminal
+    from opconform.request import resolve
 
-    selection = Selection.parse(tier, seed, keywords, ids, sample, convention)
-    if saved:
-        files.check_writable(saved)
-    names, notes = (targets, []) if targets else default_targets()
-    sources = [
-        loading.source(name, by_convention=selection.by_convention, **how)
-        for name in dict.fromkeys(names)
-    ]
-    settings = runner.Settings(jobs=jobs, timeout=timeout, allow=allow, progress=options.progress)
-    run = runner.check(sources, selection, settings, notes)
+    outputs = {"json": saved} | {name: given.pop(name) for name in formats.NAMES[1:]}
+    typed = {
+        k: v for k, v in given.items() if ctx.get_parameter_source(k) != ParameterSource.DEFAULT
+    }
+    request = resolve(typed, None if no_settings else Path.cwd())
+    path = request.baseline
+    formats.check_outputs(outputs, [path])
+    known = baselines.prepare(path, request.names, update)
+    running = replace(request.running, progress=options.progress)
+    run = runner.check(request.sources, request.selection, running, request.notes)
     try:
-        click.echo(terminal.render(run))
+        run, said = baselines.apply(run, path, known)
+        click.echo("\n".join([terminal.render(run), *said]))
     finally:
-        if saved:
-            files.write_json(saved, run)
+        formats.write(outputs, run)
         if repro:
-            reproducers.write(repro, sources, run)
-    sys.exit(0 if run.conforms else 1)
+            reproducers.write(repro, request.sources, run)
+    sys.exit(run.status)

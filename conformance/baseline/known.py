@@ -1,0 +1,87 @@
+"""What a baseline knows of one target, and what the gate made of a run beside it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from opconform.conformance.pins import Pin
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One known finding. Only `cells`, a pin for each lot, decides whether the gate is green.
+
+    `op`, `verdict`, `cause` and `mechanism` help to say which finding changed. An entry that
+    `varies` accepts any number of failures with its cause in its lots.
+    """
+
+    op: str
+    verdict: str
+    cause: str
+    mechanism: str = ""
+    summary: str = ""
+    smallest: str = ""
+    reason: str = ""
+    varies: bool = False
+    cells: dict[str, Pin]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Known:
+    """`ran` and `unsupported` have those fields of each recorded lot."""
+
+    versions: str = ""
+    entries: list[Entry] = field(default_factory=list)
+    unsupported: dict[str, str] = field(default_factory=dict)
+    ran: dict[str, str] = field(default_factory=dict)
+
+
+class Kind(StrEnum):
+    """How a run differs from its baseline, the gravest first."""
+
+    NEW = "new"
+    NOT_RUN = "not run"
+    SPREAD = "spread"
+    WORSE = "worse"
+    ALTERED = "altered"
+    UNSUPPORTED = "unsupported"
+    DROPPED = "dropped"
+    UNRECORDED = "unrecorded"
+    SHRUNK = "shrunk"
+    MILDER = "milder"
+    GONE = "gone"
+    SUPPORTED = "supported"
+    OUTDATED = "outdated"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """`before` and `now` count cases in the `cells` that changed.
+
+    `finding` and `entry` are places in the target's findings and the baseline's entries.
+    `factor` is how many times as large the errors are, as a geometric mean.
+    """
+
+    kind: Kind
+    finding: int | None = None
+    entry: int | None = None
+    before: int = 0
+    now: int = 0
+    factor: float = 1.0
+    cells: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """`accept` is the command that records the changes in the file `baseline`.
+
+    `entries` has the place of each finding's entry, or None. `unrecorded` counts the lots that
+    the baseline has not seen, and `outdated` those in which the matrix now has other cases.
+    """
+
+    baseline: str
+    accept: str
+    known: Known
+    entries: list[int | None]
+    changes: list[Change]
+    unrecorded: int
+    outdated: int

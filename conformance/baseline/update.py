@@ -1,0 +1,56 @@
+"""Recording a run in a baseline. Whatever did not run stays as it was."""
+
+from dataclasses import replace
+
+from opconform.conformance.baseline.gate import as_entries, operator_of, pair
+from opconform.conformance.baseline.known import Entry, Known
+from opconform.conformance.record import Environment, TargetRun
+
+
+def versions(environment: Environment) -> str:
+    return f"opconform {environment.opconform}, PyTorch {environment.torch.partition('+')[0]}"
+
+
+def updated(
+    known: Known, target: TargetRun, environment: Environment
+) -> tuple[Known, list[int | None]]:
+    """What is known now, and for each of its entries the place of the one that it continues."""
+    lots = {name: lot for cell in target.cells for name, lot in cell.lots.items()}
+
+    def stays(name: str) -> bool:
+        return name not in lots and operator_of(name) not in target.lacking
+
+    def continued(entry: Entry, found: Entry | None) -> Entry:
+        cells = {name: pin for name, pin in entry.cells.items() if stays(name) or entry.varies}
+        if found is None:
+            return replace(entry, cells=cells)
+        # A run of some of its cells would reword the entry after those alone.
+        wording = entry if any(map(stays, entry.cells)) else found
+        for name, pin in found.cells.items():
+            old = entry.cells.get(name)
+            # Keeping a pin that still holds keeps another machine's last bits out of the diff.
+            holds = old and old.digest == pin.digest and lots[name].alike(old, pin)
+            cells[name] = old if old and holds else pin
+        return replace(wording, reason=entry.reason, varies=entry.varies, cells=cells)
+
+    found = as_entries(target)
+    places = pair(found, known.entries)
+    entries: list[tuple[Entry, int | None]] = [
+        (continued(entry, found[places.index(place)] if place in places else None), place)
+        for place, entry in enumerate(known.entries)
+    ]
+    for number, (each, place) in enumerate(zip(found, places, strict=True)):
+        if place is None:
+            entries.append((each, None))
+        elif places.index(place) != number:
+            entries.append((replace(each, reason=known.entries[place].reason), None))
+    entries = [(entry, place) for entry, place in entries if entry.cells]
+    now = Known(
+        versions=versions(environment),
+        entries=[entry for entry, _ in entries],
+        unsupported={name: mark for name, mark in known.unsupported.items() if stays(name)}
+        | {name: lot.unsupported for name, lot in lots.items() if lot.unsupported},
+        ran={name: mark for name, mark in known.ran.items() if stays(name)}
+        | {name: lot.ran for name, lot in lots.items()},
+    )
+    return now, [place for _, place in entries]

@@ -1,0 +1,69 @@
+"""A run as a list of tests, one for each cell, for pytest and JUnit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from opconform.conformance.baseline.gate import operator_of
+from opconform.conformance.baseline.known import Change, Kind
+from opconform.conformance.cases import Cell
+from opconform.conformance.record import CellCounts, TargetRun
+from opconform.reports import terminal, wording
+
+
+@dataclass(frozen=True)
+class Result:
+    """`message` is one line, and `text` is all that there is to say."""
+
+    name: str
+    state: Literal["passed", "failed", "known", "unsupported"]
+    message: str = ""
+    text: str = ""
+
+
+def name_of(cell: Cell | CellCounts) -> str:
+    return wording.plain("-".join(filter(None, (cell.op, cell.mode, cell.dtype))))
+
+
+def _changed(name: str, target: TargetRun, changes: list[Change], findings: list[str]) -> Result:
+    lines = [terminal.changes(target, changes), *wording.gate_notes(target)]
+    text = "\n\n".join([*findings, "\n".join([*lines, terminal.accepting(target)])])
+    return Result(name, "failed", wording.change(target, changes[0]), text)
+
+
+def of_cell(target: TargetRun, cell: CellCounts) -> Result:
+    name, places = name_of(cell), {share.finding for share in cell.shares}
+    found = [
+        each
+        for each in wording.listed(target)
+        if each.place in places or (cell.failing and not places and cell.op in each.finding.ops)
+    ]
+    texts = [terminal.finding(target.name, each.finding) for each in found if not each.known]
+    gate = target.gate
+    if gate and (changes := [each for each in gate.changes if cell.lots.keys() & each.cells]):
+        return _changed(name, target, changes, texts)
+    if cell.failing:
+        causes = (f"{e.finding.cause}: {e.reason or e.finding.summary}" for e in found)
+        message = wording.plain("; ".join(causes))
+        if not_run := cell.counts.get("not_run"):
+            message = f"{wording.counted(not_run)} not run; {message}"
+        return Result(name, "known" if gate else "failed", message, "\n\n".join(texts))
+    if cell.counts.get("unsupported") and not cell.computed:
+        reasons = (reason for _, reason in wording.unsupported(cell.unsupported)[:1])
+        return Result(name, "unsupported", f"unsupported: {''.join(reasons)}")
+    return Result(name, "passed")
+
+
+def dropped(target: TargetRun) -> Iterator[Result]:
+    """A failure for each operator that the baseline has and the target no longer offers."""
+    for change in target.gate.changes if target.gate else ():
+        if change.kind is Kind.DROPPED:
+            for op in dict.fromkeys(map(operator_of, change.cells)):
+                yield _changed(wording.plain(op), target, [change], [])
+
+
+def results(target: TargetRun) -> Iterator[Result]:
+    yield from (of_cell(target, cell) for cell in target.cells)
+    yield from dropped(target)
+    if target.computed_nothing:
+        yield Result("any-case", "failed", "the target computed no case at all")

@@ -1,0 +1,75 @@
+"""What changed from one saved run to another."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from opconform.conformance.baseline.gate import compare
+from opconform.conformance.baseline.known import Kind, Known
+from opconform.conformance.baseline.update import updated
+from opconform.conformance.record import VERDICTS, Run, TargetRun
+from opconform.reports import terminal, wording
+from opconform.reports.wording import counted, plain
+
+
+def _pairs(old: Run, new: Run) -> list[tuple[TargetRun, TargetRun]]:
+    """By name, but two lone targets are compared whatever they are called."""
+    if len(old.targets) == len(new.targets) == 1:
+        return [(old.targets[0], new.targets[0])]
+    return [(a, b) for b in new.targets for a in old.targets if a.name == b.name]
+
+
+def _versions(old: Run, new: Run) -> str:
+    before, now = asdict(old.environment), asdict(new.environment)
+    rows = [(key, before[key], now[key]) for key in before if key != "quirks"]
+    rows += [(b.name, a.about, b.about) for a, b in _pairs(old, new)]
+    return terminal.table(((key, a if a == b else f"{a}  ->  {b}") for key, a, b in rows), 0)
+
+
+def _quirks(old: Run, new: Run) -> Iterator[str]:
+    before, now = old.environment.quirks, new.environment.quirks
+    for present, word in ((False, "gone from"), (True, "new in")):
+        if rules := [r for r in now if now[r] == present and before.get(r, present) != present]:
+            yield f"Quirks that are {word} PyTorch: {plain(', '.join(rules))}"
+
+
+def _lots(target: TargetRun) -> set[str]:
+    return {name for cell in target.cells for name in cell.lots}
+
+
+def _target(before: TargetRun, now: TargetRun, old: Run) -> tuple[list[str], bool]:
+    gate = compare(now, updated(Known(), before, old.environment)[0])
+    now, name = replace(now, gate=gate), plain(now.name)
+    counts = [
+        f"{verdict} {before.counts[verdict]:,} -> {now.counts[verdict]:,}"
+        for verdict in VERDICTS
+        if before.counts[verdict] != now.counts[verdict]
+    ]
+    lines = [f"{name}: {', '.join(counts) or 'the same counts'}"]
+    if gate.changes:
+        lines.append(terminal.changes(now, gate.changes))
+    if same := sum(each.known is not None for each in wording.listed(now)):
+        lines.append(f"  {counted(same, 'finding')} unchanged")
+    apart = len(_lots(before) ^ _lots(now))
+    if apart or gate.outdated:
+        cells = counted(apart + gate.outdated, "cell")
+        lines.append(f"  The two runs did not have the same cases in {cells}.")
+    shown = {c.finding for c in gate.changes if c.kind is not Kind.SHRUNK} - {None}
+    findings = [terminal.finding(name, each) for n, each in enumerate(now.findings) if n in shown]
+    failing_apart = sum(not c.shares and c.failing for c in [*before.cells, *now.cells])
+    return ["\n".join(lines), *findings], bool(gate.changes or apart or failing_apart)
+
+
+def render(old: Run, new: Run) -> tuple[str, bool]:
+    """The text, and whether the runs differ in their findings, or in what they covered."""
+    pairs = _pairs(old, new)
+    blocks, differ = [_versions(old, new), *_quirks(old, new)], False
+    for run, side, word in ((old, 0, "old"), (new, 1, "new")):
+        if alone := [t.name for t in run.targets if all(t is not pair[side] for pair in pairs)]:
+            blocks.append(f"Only in the {word} run: {plain(', '.join(alone))}")
+            differ = True
+    for before, now in pairs:
+        text, changed = _target(before, now, old)
+        blocks += text
+        differ |= changed
+    blocks.append("The runs differ." if differ else "No finding changed.")
+    return "\n\n".join(blocks), differ

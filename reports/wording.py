@@ -1,0 +1,225 @@
+"""The sentences that every format shares. What a target wrote comes out of here printable."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from opconform.conformance.baseline.known import Change, Entry, Kind
+from opconform.conformance.diagnosis.finding import Finding
+from opconform.conformance.merging import gone_quirks
+from opconform.conformance.record import FAILING, VERDICTS, Group, Run, TargetRun
+from opconform.implementations.functions import SIGNATURES
+
+_MOST_CELLS = 3
+_MOST_REASONS = 5
+_CHANGES = {
+    Kind.NEW: "a new fault: {fault}, in {now}",
+    Kind.NOT_RUN: "{now} not run, after too many crashes or timeouts",
+    Kind.SPREAD: "a known fault has spread: {fault}, from {before:,} to {now}",
+    Kind.WORSE: "a known fault got worse: {fault}, with errors up to {factor:.3g} times as large",
+    Kind.ALTERED: "a known fault changed: {fault} fails in other cases or in another way",
+    Kind.UNSUPPORTED: "cases that ran before are now unsupported: {now}, against {before:,} before",
+    Kind.DROPPED: "cases that ran before are now unsupported: their operator is no longer offered",
+    Kind.UNRECORDED: "a known fault shows in cells that were never recorded: {fault}, in {now}",
+    Kind.SHRUNK: "a known fault is partly gone: {fault}, from {before:,} to {now}",
+    Kind.MILDER: "a known fault got milder: {fault}, with errors down to {factor:.3g} of the old",
+    Kind.GONE: "a known fault is gone: {fault} no longer shows",
+    Kind.SUPPORTED: "cases that were unsupported now run",
+    Kind.OUTDATED: "opconform has other cases than were recorded, so {fault} cannot be compared",
+}
+
+
+def plain(text: str) -> str:
+    """A target's own words, with nothing in them that a terminal would act on."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def counted(count: int, noun: str = "case") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def heading(run: Run) -> str:
+    chosen, environment = run.selection, run.environment
+    what = counted(len(chosen.cases), "given case") if chosen.cases else f"tier {chosen.tier}"
+    parts = [what] + [f"seed {chosen.seed}"] * (not chosen.cases)
+    parts += [f"with {counted(len(chosen.own), 'case')} of your own"] * bool(chosen.own)
+    parts += [f'-k "{chosen.keywords}"'] if chosen.keywords else []
+    parts += [f"allowing {allowance}" for allowance in chosen.allow]
+    parts += {f"shard {t.shard.index}/{t.shard.count}" for t in run.targets if t.shard}
+    against = f"PyTorch {environment.torch} ({environment.cpu_capability})"
+    if run.mixed:
+        parts = ["several selections"]
+    elif chosen.convention:
+        against = "every convention" if chosen.convention == "all" else chosen.convention
+    return plain(f"opconform {environment.opconform} against {against}: {', '.join(parts)}")
+
+
+def operators(run: Run) -> list[str]:
+    offered = {cell.op for target in run.targets for cell in target.cells}
+    return [op for op in SIGNATURES if op in offered]
+
+
+def counts_of(target: TargetRun, op: str) -> Counter[str]:
+    return sum((Counter(cell.counts) for cell in target.cells if cell.op == op), Counter())
+
+
+def verdicts(counts: Mapping[str, int]) -> list[tuple[int, str]]:
+    """Those that occur. The ones that fail a run are in capitals."""
+    return [(counts[v], v.upper() if v in FAILING else v) for v in VERDICTS if counts.get(v)]
+
+
+def about(target: TargetRun) -> Iterator[str]:
+    yield plain(target.about)
+    if target.sampled_from:
+        yield f"a sample: only {target.cases:,} of the {target.sampled_from:,} selected cases"
+    facts = []
+    if target.compared:
+        share = target.identical * 1000 // target.compared / 10
+        facts.append(f"{share:g}% of results have PyTorch's bits")
+    if target.worst_of_bound:
+        facts.append(f"worst error {target.worst_of_bound:.3g} of the bound")
+    if target.nan_bits_changed:
+        facts.append(f"NaN bits differ in {counted(target.nan_bits_changed)}")
+    if facts:
+        yield "; ".join(facts)
+
+
+def summary(finding: Finding) -> str:
+    return plain(finding.summary + (f" (rule {finding.rule})" if finding.rule else ""))
+
+
+def details(finding: Finding) -> list[tuple[str, str]]:
+    example = finding.example
+    rows = [
+        ("only", ", ".join(finding.conditions)),
+        ("error", finding.error),
+        ("smallest", finding.smallest),
+        ("call", example.call),
+        ("input", example.given),
+        (example.expected_by, example.expected),
+        ("yours", example.got),
+        ("where" if example.got else "what", example.detail),
+        *(("stderr", line) for line in example.stderr),
+        ("fix", finding.fix),
+        ("or", finding.allow),
+        ("hidden by", ", ".join(finding.hidden_by)),
+        ("replay", finding.replay),
+    ]
+    return [(plain(label), plain(text)) for label, text in rows if text]
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A finding, with its entry if the baseline knows it just as it is."""
+
+    place: int
+    finding: Finding
+    known: Entry | None
+
+    @property
+    def label(self) -> str:
+        return "KNOWN" if self.known else plain(self.finding.verdict.upper())
+
+    @property
+    def reason(self) -> str:
+        return plain(" ".join(self.known.reason.split())) if self.known else ""
+
+
+def listed(target: TargetRun) -> list[Listed]:
+    """What is not known comes first."""
+    known: dict[int, Entry] = {}
+    if gate := target.gate:
+        changed = {change.finding for change in gate.changes}
+        for place, entry in enumerate(gate.entries):
+            if place not in changed:
+                found = target.findings[place]
+                # Its cases are pinned, though by the entries of an earlier diagnosis.
+                unnamed = Entry(op=found.op, verdict=found.verdict, cause=found.cause, cells={})
+                known[place] = unnamed if entry is None else gate.known.entries[entry]
+    every = (Listed(place, each, known.get(place)) for place, each in enumerate(target.findings))
+    return sorted(every, key=lambda each: each.known is not None)
+
+
+def change(target: TargetRun, change: Change) -> str:
+    assert target.gate is not None
+    fault: Finding | Entry | None = None
+    if change.entry is not None:
+        fault = target.gate.known.entries[change.entry]
+    elif change.finding is not None:
+        fault = target.findings[change.finding]
+    name = f"{fault.op} {fault.cause}" if fault else "what is unsupported"
+    values = {"before": change.before, "now": counted(change.now), "factor": change.factor}
+    return plain(_CHANGES[change.kind].format(fault=name, **values))
+
+
+def where(change: Change) -> str:
+    more = len(change.cells) - _MOST_CELLS
+    rest = f" and {counted(more, 'more cell')}" if more > 0 else ""
+    return plain(f"in {', '.join(change.cells[:_MOST_CELLS])}{rest}")
+
+
+def gate_notes(target: TargetRun) -> Iterator[str]:
+    if (gate := target.gate) is None:
+        return
+    name = plain(gate.baseline)
+    if not_run := target.counts["not_run"]:
+        yield f"{counted(not_run)} not run, so nothing is known of them."
+    if varying := sum(
+        each.finding.cases for each in listed(target) if each.known and each.known.varies
+    ):
+        yield f"{counted(varying)} accepted without a pin, by entries with varies = true."
+    if gate.outdated:
+        yield (
+            f"opconform's own cases have changed in {counted(gate.outdated, 'cell')} since {name} "
+            "was recorded. That is no change in the target."
+        )
+    if gate.unrecorded:
+        yield (
+            f"{name} has no record of {counted(gate.unrecorded, 'cell')} of this run: another "
+            "tier, seed or selection, or a newer opconform."
+        )
+    if gate.changes or gate.outdated:
+        yield f"It was recorded with {plain(gate.known.versions)}."
+
+
+def by_reason(groups: Iterable[Group]) -> Counter[str]:
+    return sum((Counter({group.reason: group.cases}) for group in groups), Counter())
+
+
+def unsupported(groups: Iterable[Group]) -> list[tuple[str, str]]:
+    reasons = by_reason(groups).most_common()
+    rows = [(counted(count), plain(reason)) for reason, count in reasons[:_MOST_REASONS]]
+    if rest := reasons[_MOST_REASONS:]:
+        rows.append((counted(sum(count for _, count in rest)), "other reasons"))
+    return rows
+
+
+def gone(run: Run) -> str:
+    rules = plain(", ".join(gone_quirks(run.environment)))
+    return rules and f"Quirks that are gone from this PyTorch, and excuse nothing: {rules}"
+
+
+def result(target: TargetRun) -> str:
+    """In a word or two, and in capitals where it fails the run."""
+    if target.gate is None or target.computed_nothing:
+        return "conforms" if target.conforms else "DIVERGES"
+    return ["conforms" if target.conforms else "as known", "CHANGED", "OUTDATED"][target.status]
+
+
+def outcome(target: TargetRun) -> str:
+    """What follows the target's name in the last line."""
+    gate, failing = target.gate, f"{target.failing:,} of {counted(target.cases)}"
+    if target.computed_nothing and (gate or not target.failing):
+        return "computed no case at all, which fails the run."
+    if gate and target.status == 2:
+        return "cannot be held to its baseline, which was recorded on other cases."
+    if gate and gate.changes:
+        return f"differs from its baseline: {counted(len(gate.changes), 'change')}."
+    if target.failing:
+        return (
+            f"matches its baseline: {failing} fail as known." if gate else f"diverges: {failing}."
+        )
+    if not target.cases:
+        return "has no case in this shard."
+    checked = counted(target.cases - target.counts["unsupported"])
+    return f"conforms on {'a sample of ' * bool(target.sampled_from)}{checked}."

@@ -1,0 +1,88 @@
+"""A baseline on disk: reading it, holding a run to it, and recording a run in it."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from opconform import files
+from opconform.conformance.baseline.file import Baseline
+from opconform.conformance.baseline.gate import check_whole, gated
+from opconform.conformance.pins import fingerprint
+from opconform.conformance.record import Run
+from opconform.implementations.errors import UsageError
+from opconform.reports.wording import counted, plain
+
+MAX_MEGABYTES = 4
+
+
+def _read(path: Path) -> Baseline:
+    text = files.read_text(path, MAX_MEGABYTES) if path.exists() else ""
+    return Baseline(str(path), text) if text.strip() else Baseline(str(path))
+
+
+def load(path: Path, names: Iterable[str]) -> Baseline:
+    """Raises UsageError unless the file is sound and has a record of these targets."""
+    if not path.exists():
+        raise UsageError(f"there is no baseline {path}: record it with --update-baseline")
+    baseline = _read(path)
+    for name in names:
+        if name not in baseline.targets:
+            others = f", only of {', '.join(baseline.targets)}" if baseline.targets else ""
+            raise UsageError(
+                plain(f"{path} has no record of {name}{others}: record it with --update-baseline")
+            )
+    return baseline
+
+
+def hold(run: Run, baseline: Baseline, path: Path) -> Run:
+    targets = [gated(t, run.selection, baseline.targets[t.name], str(path)) for t in run.targets]
+    return replace(run, targets=targets)
+
+
+def _record(run: Run, path: Path) -> tuple[Run, list[str]]:
+    """The run as held to the updated file, and a line for each thing that the update did."""
+    if idle := [target.name for target in run.targets if target.computed_nothing]:
+        return run, [plain(f"{path} is left as it was, since {idle[0]} computed no case.")]
+    for target in run.targets:
+        check_whole(target)
+    lock = Path(tempfile.gettempdir(), f"opconform-{fingerprint(ascii(path.resolve())):x}.lock")
+    # The file is read again under a lock, so that shards which record side by side lose nothing.
+    with FileLock(lock):
+        baseline = _read(path)
+        removed = [each for t in run.targets for each in baseline.record(t, run.environment)]
+        text = baseline.text()
+        written = Baseline(str(path), text)
+        files.write(path, text.encode())
+    entries = [entry for t in run.targets for entry in written.targets[t.name].entries]
+    lines = [
+        f"Removed {entry.op} {entry.cause}"
+        + (f", whose reason was: {entry.reason}" if entry.reason else ".")
+        for entry in removed
+    ]
+    bare = sum(not entry.reason.strip() for entry in entries)
+    lines.append(
+        f"Recorded {counted(len(entries), 'known finding')} in {path}"
+        + (f"; {bare} still without a reason." if bare else ".")
+    )
+    return hold(run, written, path), list(map(plain, lines))
+
+
+def prepare(path: Path | None, names: Iterable[str], update: bool) -> Baseline | None:
+    """Finds what is wrong with the file before a long run. None unless it is to be held to."""
+    if not update:
+        return load(path, names) if path else None
+    if path is None:
+        raise UsageError("--update-baseline needs a file: give --baseline FILE")
+    files.check_writable(path)
+    _read(path)
+    return None
+
+
+def apply(run: Run, path: Path | None, prepared: Baseline | None) -> tuple[Run, list[str]]:
+    """Holds the run to the baseline that `prepare` gave, or else records it."""
+    if path is None:
+        return run, []
+    return (hold(run, prepared, path), []) if prepared else _record(run, path)

@@ -1,0 +1,25 @@
+import sys
+from pathlib import Path
+
+import click
+
+
+@click.command("diff")
+@click.argument("old", metavar="OLD.json", type=Path)
+@click.argument("new", metavar="NEW.json", type=Path)
+def command(old: Path, new: Path) -> None:
+    """Show what changed between two saved runs: findings, quirks and versions.
+
+    Exit status 0: the same findings in the same cells. 1: the runs differ.
+    """
+    from opconform.conformance.record import Run
+    from opconform.implementations.errors import UsageError
+    from opconform.reports import comparison
+    from opconform.saved import load
+
+    before, now = load(old), load(new)
+    if not (isinstance(before, Run) and isinstance(now, Run)):
+        raise UsageError("diff compares runs of check, not sweeps")
+    text, differ = comparison.render(before, now)
+    click.echo(text)
+    sys.exit(int(differ))

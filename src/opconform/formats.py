@@ -1,0 +1,61 @@
+"""The formats of a report, and the options that write them to files."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from opconform.options import OUTPUT_FILE, together
+
+if TYPE_CHECKING:
+    from opconform.conformance.record import Run
+    from opconform.conformance.sweep import Sweep
+
+_MODULES = {"markdown": "markdown", "junit": "junit", "html": "page"}
+NAMES = ("terminal", *_MODULES)
+
+options = together(
+    click.option("--markdown", type=OUTPUT_FILE, help="Write a report for a pull request."),
+    click.option("--junit", type=OUTPUT_FILE, help="Write JUnit XML."),
+    click.option("--html", type=OUTPUT_FILE, help="Write a page with filters and pictures."),
+)
+
+
+def render(name: str, run: "Run | None", sweeps: Sequence["Sweep"] = ()) -> str:
+    from opconform.reports import sweep_text, terminal
+
+    if name == "terminal":
+        return "\n\n".join(
+            [*map(terminal.render, filter(None, [run])), *map(sweep_text.render, sweeps)]
+        )
+    text: str = importlib.import_module(f"opconform.reports.{_MODULES[name]}").render(run, sweeps)
+    return text
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path | None]) -> None:
+    """Each output must be writable, and be a file of its own."""
+    from opconform import files
+    from opconform.implementations.errors import UsageError
+
+    taken = {path.resolve() for path in inputs if path}
+    for name, path in outputs.items():
+        if path:
+            files.check_writable(path)
+            if path.resolve() in taken and (path.is_file() or not path.exists()):
+                raise UsageError(f"--{name} would overwrite {path}, which this command also uses")
+            taken.add(path.resolve())
+
+
+def write(
+    outputs: Mapping[str, Path | None], run: "Run | None", sweeps: Sequence["Sweep"] = ()
+) -> None:
+    """`outputs` has a path, or None, for "json" and each format."""
+    from opconform import files
+
+    for name, path in outputs.items():
+        if path and name == "json":
+            files.write_json(path, run)
+        elif path:
+            files.write(path, f"{render(name, run, sweeps)}\n".encode(errors="backslashreplace"))

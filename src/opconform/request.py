@@ -1,0 +1,104 @@
+"""One check as it was asked for, by the command line, Python or pytest, and the settings."""
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from opconform import loading, options, settings
+from opconform.conformance import runner
+from opconform.conformance.ids import case_id, choice, parse_case
+from opconform.conformance.selection import Selection
+from opconform.implementations.builtin import default_targets
+from opconform.implementations.errors import UsageError
+from opconform.implementations.targets import Source
+
+_LOADING = inspect.signature(loading.source).parameters.keys() - {"text", "by_convention"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    sources: list[Source]
+    selection: Selection
+    running: runner.Settings
+    baseline: Path | None
+    notes: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [source.name for source in self.sources]
+
+
+def _names(targets: Sequence[str]) -> set[str]:
+    return {loading.source(target).name for target in targets}
+
+
+def _stored(path: Path | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    stored = settings.read(path) if path else {}
+    ours, named = _names(stored.get("targets", ())), _names(given.get("targets", ()))
+    if given.get("ids"):
+        # A replay is of its case alone, and shows its finding even where that is known.
+        unused = {"baseline", "cases", "keywords", "sample", "convention"}
+    elif ours and named and ours.isdisjoint(named):
+        # Another target shares the project's cases, but not what is said of the project's targets.
+        unused = {"baseline", *_LOADING}
+    else:
+        unused = set()
+    return {k: value for k, value in stored.items() if k not in unused and k not in given}
+
+
+def resolve(given: Mapping[str, Any], folder: Path | None) -> Request:
+    """`given` has options by name. They override the settings that apply in `folder`, if any."""
+    given = {key: value for key, value in given.items() if value not in (None, (), [])}
+    path = folder and settings.find(folder)
+    stored = _stored(path, given)
+    values = stored | given
+    targets, notes = (values["targets"], []) if values.get("targets") else default_targets()
+    if stored:
+        notes.append(f"From {path}: {', '.join(stored).replace('_', '-')}.")
+    baseline = Path(values["baseline"]) if values.get("baseline") else None
+    selection = Selection.parse(
+        values.get("tier", "quick"),
+        values.get("seed", 0),
+        values.get("keywords"),
+        values.get("ids", ()),
+        values.get("sample"),
+        values.get("convention"),
+    )
+    own = {case_id(case): case for case in map(parse_case, values.get("cases", ()))}
+    selection = replace(
+        selection, own=tuple(own.values()), shard=values.get("shard"), whole=bool(baseline)
+    )
+    how = {key: values[key] for key in _LOADING if key in values}
+    sources = [
+        loading.source(target, by_convention=selection.by_convention, **how)
+        for target in dict.fromkeys(targets)
+    ]
+    names = [source.name for source in sources]
+    if (baseline or selection.shard) and len(set(names)) < len(names):
+        twice = max(names, key=names.count)
+        raise UsageError(f"two targets are called {twice}, and baselines and shards go by name")
+    running = runner.Settings(
+        jobs=values.get("jobs") or options.default_jobs(),
+        timeout=values.get("timeout", options.DEFAULT_TIMEOUT),
+        allow=values.get("allow", ()),
+    )
+    return Request(
+        sources=sources, selection=selection, running=running, baseline=baseline, notes=notes
+    )
+
+
+def from_python(given: Mapping[str, Any], folder: Path) -> Request:
+    """Like `resolve`, for values that no command line has checked."""
+    values = {}
+    for name, value in given.items():
+        if name != "settings" and value is not None:
+            key = choice(name.replace("_", "-"), settings.TYPES, "option")
+            try:
+                plain = os.fspath(value) if isinstance(value, os.PathLike) else value
+                values[name] = settings.checked(key, plain)
+            except UsageError as error:
+                raise UsageError(f"{name}: {error}") from None
+    return resolve(values, folder if given.get("settings", True) else None)

@@ -1,0 +1,61 @@
+"""Reading saved runs and sweeps back."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from opconform import files
+from opconform.conformance import record, sweep
+from opconform.conformance.operators import OPERATORS
+from opconform.conformance.record import VERDICTS, Run, TargetRun
+from opconform.conformance.sweep import Sweep
+from opconform.implementations.errors import UsageError
+
+MAX_MEGABYTES = 256
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a number of JSON")
+
+
+def _is_sound(target: TargetRun) -> bool:
+    """Whether its counts add up, and each place in it points at something."""
+    shares, gate = [share for cell in target.cells for share in cell.shares], target.gate
+    findings = [share.finding for share in shares]
+    entries: list[int | None] = []
+    if gate:
+        findings += [change.finding for change in gate.changes if change.finding is not None]
+        entries = [*gate.entries, *(change.entry for change in gate.changes)]
+    return (
+        target.counts == {v: sum(cell.counts.get(v, 0) for cell in target.cells) for v in VERDICTS}
+        and all(each.op in OPERATORS for each in target.cells)
+        and all(share.part.op in OPERATORS for share in shares)
+        and all(0 <= place < len(target.findings) for place in findings)
+        and (not gate or len(gate.entries) == len(target.findings))
+        and all(p is None or (gate and 0 <= p < len(gate.known.entries)) for p in entries)
+    )
+
+
+def load(path: Path) -> Run | Sweep:
+    """Raises UsageError, with the cause, for a file that is neither."""
+    try:
+        data = json.loads(files.read_text(path, MAX_MEGABYTES), parse_constant=_refuse)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not a saved run: {error}") from None
+    if not (isinstance(data, dict) and "format" in data and data.keys() & {"targets", "modes"}):
+        raise UsageError(f"{path} is not a saved run or sweep, as --json writes them")
+    is_sweep = data.get("kind") == "sweep"
+    if data["format"] != (known := sweep.FORMAT if is_sweep else record.FORMAT):
+        raise UsageError(f"{path} has format {data['format']!r}; this opconform reads {known}")
+    try:
+        if is_sweep:
+            return msgspec.convert(data, Sweep)
+        run = msgspec.convert(data, Run)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise UsageError(f"{path} is damaged: {error}") from None
+    if not (run.targets and all(map(_is_sound, run.targets))):
+        raise UsageError(f"{path} is damaged: its targets, counts and findings do not fit together")
+    return run

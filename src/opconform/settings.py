@@ -1,0 +1,92 @@
+"""`[tool.opconform]` in the user's pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from opconform import files, loading
+from opconform.conformance import matrix
+from opconform.conformance.document import Document
+from opconform.conformance.ids import choice, parse_case
+from opconform.conformance.selection import Expression
+from opconform.implementations.errors import UsageError
+from opconform.spec.answers import ALLOWANCES
+
+MAX_MEGABYTES = 1
+_TABLE = ("tool", "opconform")
+TYPES: dict[str, Any] = {
+    "targets": list[str],
+    "baseline": str,
+    "cases": list[str],
+    "tier": str,
+    "keywords": str,
+    "sample": Annotated[int, Meta(ge=1)],
+    "seed": int,
+    "convention": str,
+    "allow": list[str],
+    "array": str,
+    "ggml-lib": str,
+    "jobs": Annotated[int, Meta(ge=1, le=256)],
+    "timeout": Annotated[float, Meta(gt=0, le=sys.float_info.max)],
+}
+
+
+def _beside(folder: Path, path: str) -> str:
+    return path if Path(path).is_absolute() else os.path.relpath(folder / path)
+
+
+def located(folder: Path, target: str) -> str:
+    """A target whose file, if it has one, is named from this folder."""
+    source = loading.source(target)
+    if not source.is_file:
+        return target
+    return _beside(folder, source.place) + target.removeprefix(source.place)
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value in its usual spelling. Raises UsageError for one that means nothing."""
+    several = isinstance(value, str) and TYPES[key] == list[str]
+    try:
+        value = msgspec.convert([value] if several else value, TYPES[key])
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error).replace("Expected", "expected")) from None
+    words = {"tier": matrix.TIERS, "convention": matrix.CONVENTIONS}
+    if key in words:
+        return choice(value.strip().lower(), words[key], key)
+    if key == "allow":
+        return [choice(each.strip().lower(), ALLOWANCES.values(), "allowance") for each in value]
+    if key == "keywords" and value.strip():
+        Expression(value)
+    for id in value if key == "cases" else ():
+        parse_case(id)
+    return value
+
+
+def find(start: Path) -> Path | None:
+    """The nearest pyproject.toml, in this folder or above it."""
+    paths = (folder / "pyproject.toml" for folder in (start, *start.parents))
+    return next((Path(os.path.relpath(path)) for path in paths if path.is_file()), None)
+
+
+def read(path: Path) -> dict[str, Any]:
+    """By the names of the options. Paths in the file are relative to it, and here are not."""
+    document = Document(str(path), files.read_text(path, MAX_MEGABYTES))
+    tools = document.convert(_TABLE[:1], document.data.get("tool", {}), dict[str, Any])
+    table = document.convert(_TABLE, tools.get("opconform", {}), dict[str, Any])
+    document.check_keys(_TABLE, table, TYPES)
+    found = {}
+    for key, given in table.items():
+        try:
+            value = checked(key, given)
+        except UsageError as error:
+            raise document.error((*_TABLE, key), f"{key}: {error}") from None
+        if key == "targets":
+            value = [located(path.parent, target) for target in value]
+        elif key in ("baseline", "ggml-lib"):
+            value = _beside(path.parent, value)
+        found[key.replace("-", "_")] = value
+    return found
