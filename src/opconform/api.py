@@ -1,0 +1,103 @@
+"""Checks from Python. pytest imports this at every start, so the work is imported late."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+
+from opconform.implementations.errors import UsageError
+
+if TYPE_CHECKING:
+    from opconform.conformance.record import Run
+
+Target: TypeAlias = str | os.PathLike[str] | ModuleType | Callable[..., Any]
+
+
+class Options(TypedDict, total=False):
+    """The keys of `[tool.opconform]`. `settings=False` ignores that table."""
+
+    baseline: str | os.PathLike[str]
+    cases: Sequence[str]
+    tier: str
+    keywords: str
+    sample: int
+    seed: int
+    convention: str
+    allow: Sequence[str]
+    array: str
+    ggml_lib: str | os.PathLike[str]
+    jobs: int
+    timeout: float
+    settings: bool
+
+
+def _text(target: Target) -> str:
+    """Workers load a target afresh, so a module or a function must be found by its name."""
+    if isinstance(target, str | os.PathLike):
+        return os.fspath(target)
+    if isinstance(target, ModuleType):
+        module, function = target, ""
+    else:
+        module = sys.modules.get(getattr(target, "__module__", ""), sys.modules["__main__"])
+        function = next((f":{n}" for n, each in vars(module).items() if each is target), "")
+    if module.__name__ == "__main__" or not (function or module is target):
+        raise UsageError(
+            f"cannot load {target!r} in a worker: define it at the top level of a module other "
+            "than the script that is running"
+        )
+    in_file = not module.__package__ and (getattr(module, "__file__", None) or "").endswith(".py")
+    return f"{module.__file__ if in_file else module.__name__}{function}"
+
+
+def _given(targets: Sequence[Target], options: Options) -> dict[str, Any]:
+    return {"targets": list(map(_text, targets)), **options}
+
+
+@contextmanager
+def _script_hidden() -> Iterator[None]:
+    """multiprocessing would run the caller's script again in each worker, this call included."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
+
+
+def check(*targets: Target, **options: Unpack[Options]) -> "Run":
+    """Runs `opconform check` and returns the run, whose `status` is that command's exit status.
+
+    The run's other attributes are the fields of a saved run. Raises UsageError where the command
+    could not run.
+    """
+    from pathlib import Path
+
+    from opconform import baselines
+    from opconform.conformance import runner
+    from opconform.request import from_python
+
+    request = from_python(_given(targets, options), Path.cwd())
+    known = baselines.prepare(request.baseline, request.names, update=False)
+    with _script_hidden():
+        run = runner.check(request.sources, request.selection, request.running, request.notes)
+    return baselines.apply(run, request.baseline, known)[0]
+
+
+def assert_conforms(*targets: Target, **options: Unpack[Options]) -> None:
+    """Raises AssertionError with the report, unless the targets conform or match the baseline."""
+    __tracebackhide__ = True
+    from opconform.reports import terminal
+
+    if (run := check(*targets, **options)).status:
+        raise AssertionError(terminal.render(run))
+
+
+def suite(*targets: Target, **options: Unpack[Options]) -> Callable[[], None]:
+    """Assigned to a name in a pytest file, this becomes a test for each cell of the matrix."""
+
+    def tests() -> None:
+        raise UsageError("opconform.suite needs opconform's pytest plugin, which is not loaded")
+
+    vars(tests)["opconform_suite"] = _given(targets, options)
+    return tests
