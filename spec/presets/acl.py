@@ -70,7 +70,7 @@ class _Scale(Preset):
         if self.align_corners and self.sampling != "top-left":
             raise Refused(_REFUSED, "aligned corners need top-left sampling")
 
-    def _shrinking_area(self, plain: Convention, name: str, grows: bool) -> Convention:
+    def _shrinking_area(self, plain: Convention, name: str, shape: Shape, out: Shape) -> Convention:
         raise Refused(_REFUSED, "OpenCL does not shrink by area")
 
     def _requantized(self) -> Refused:
@@ -94,7 +94,7 @@ class _Scale(Preset):
         )
         growth = [out[at] - shape[at] for at in self.spatial(4)]
         if self.mode == "area" and min(growth) < 0:
-            chosen = self._shrinking_area(chosen, name_of(dtype), max(growth) > 0)
+            chosen = self._shrinking_area(chosen, name_of(dtype), shape, out)
         elif self.mode != "bilinear":
             chosen = replace(
                 chosen,
@@ -118,10 +118,19 @@ class AclNeon(_Scale):
     about = "Arm Compute Library's NEScale"
     quantized_rounding = Integer.NEAREST
 
-    def _shrinking_area(self, plain: Convention, name: str, grows: bool) -> Convention:
-        if name != "uint8" or self.scale is not None or self.data_layout != "nchw":
-            raise Refused(_REFUSED, "NEON shrinks by area only plain uint8 in NCHW")
-        if grows:
+    def _check(self, name: str) -> None:
+        super()._check(name)
+        if self.mode == "area" and self.data_layout != "nchw":
+            raise Refused(_REFUSED, "NEON has area only in NCHW")
+
+    def _shrinking_area(self, plain: Convention, name: str, shape: Shape, out: Shape) -> Convention:
+        if name != "uint8" or self.scale is not None:
+            raise Refused(_REFUSED, "NEON shrinks by area only plain uint8")
+        if self.align_corners:
+            raise not_modelled("area that shrinks with aligned corners")
+        if shape[1] > 1:
+            raise not_modelled("area that shrinks several channels")
+        if out[2] > shape[2] or out[3] > shape[3]:
             raise not_modelled("area that shrinks one axis and grows the other")
         return replace(
             plain, filter=Filter.WINDOW, coordinate=Coordinate.HALF_PIXEL, order=Order.FUSED

@@ -30,6 +30,7 @@ _MODES = {
     "cubic": replace(_FILTERED, filter=Filter.CUBIC),
     "lanczos3": replace(_FILTERED, filter=Filter.LANCZOS),
     "lanczos5": replace(_FILTERED, filter=Filter.LANCZOS, lobes=5),
+    "cubic-pytorch": Convention(filter=Filter.CUBIC),
 }
 
 
@@ -50,5 +51,6 @@ class JaxImage(Preset):
         return range(rank)
 
     def _lower(self, shape: Shape, out: Shape, dtype: DType, backward: bool) -> Resize:
-        chosen = replace(_MODES[self.mode], antialias=self.antialias and self.mode != "nearest")
+        mode = "cubic" if self.mode == "cubic-pytorch" and self.antialias else self.mode
+        chosen = replace(_MODES[mode], antialias=self.antialias and self.mode != "nearest")
         return resizing(shape, out, dict.fromkeys(changed(shape, out), chosen))

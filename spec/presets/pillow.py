@@ -1,7 +1,7 @@
 """Image.resize on an image of (height, width), in mode F or L (rule preset.pillow.1)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from opconform.spec.convention import (
@@ -40,4 +40,7 @@ class Pillow(Preset):
             border=Border.DROP,
             integer=Integer.FIXED_22 if dtype == "uint8" and not backward else Integer.LOOSE,
         )
-        return self._resizing(shape, out, chosen)
+        plan = self._resizing(shape, out, chosen)
+        # The order shows in uint8, which is rounded after each pass.
+        height_first = shape[0] - out[0] > max(2 * (shape[1] - out[1]), 0)
+        return replace(plan, axes=plan.axes[::-1]) if height_first else plan
