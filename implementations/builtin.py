@@ -6,9 +6,14 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
+
+ACL_SERVER = "opconform-acl"
+_LIBRARIES = "opconform.implementations.libraries"
+_PYTORCH = "opconform.implementations.pytorch"
 
 
 def compiler() -> list[str] | None:
@@ -22,18 +27,38 @@ def _lacks_compiler() -> str | None:
     return None if compiler() else "a C++ compiler (install g++ or clang++, or set CXX)"
 
 
-def _lacks_jax() -> str | None:
-    return None if find_spec("jax") else 'JAX (the extra "jax": pip install ".[jax]")'
+def _extra(extra: str, title: str, *modules: str) -> Callable[[], str | None]:
+    need = f'{title} (the extra "{extra}": pip install ".[{extra}]")'
+    return lambda: None if all(map(find_spec, modules)) else need
+
+
+def _finds_device(module: str, test: str) -> bool:
+    # A child process asks, because a process that has started CUDA cannot fork.
+    ask = f"import {module}, sys; sys.exit(not {module}.{test}())"
+    found = subprocess.run([sys.executable, "-c", ask], capture_output=True, check=False)
+    return not found.returncode
 
 
 @cache
 def _lacks_gpu() -> str | None:
     if not find_spec("cupy"):
         return 'a GPU and CuPy (the extra "cuda12" or "cuda13": pip install ".[cuda13]")'
-    # A child process asks, because a process that has started CUDA cannot fork.
-    ask = "import cupy, sys; sys.exit(not cupy.is_available())"
-    found = subprocess.run([sys.executable, "-c", ask], capture_output=True, check=False)
-    return "a GPU, and CuPy finds none" if found.returncode else None
+    return None if _finds_device("cupy", "is_available") else "a GPU, and CuPy finds none"
+
+
+@cache
+def _lacks_torch_gpu() -> str | None:
+    if version("torch").endswith("+cpu"):
+        return "a GPU and a CUDA build of PyTorch"
+    return None if _finds_device("torch", "cuda.is_available") else "a GPU, and PyTorch finds none"
+
+
+def _lacks_acl() -> str | None:
+    return None if shutil.which(ACL_SERVER) else f"{ACL_SERVER} on PATH (.ci/setup-acl builds it)"
+
+
+_lacks_jax = _extra("jax", "JAX", "jax")
+_lacks_ggml = _extra("ggml", "--ggml-lib DIR or ggml-python", "ggml")
 
 
 @dataclass(frozen=True)
@@ -48,6 +73,7 @@ class Builtin:
     array: str | None = None
     missing: Callable[[], str | None] = lambda: None
     sample: int | None = None
+    device: str | None = None
 
 
 BUILTINS = {
@@ -61,12 +87,65 @@ BUILTINS = {
         "CUDA kernels, compiled for the host and run on the CPU, not on a GPU",
         missing=_lacks_compiler,
     ),
-    "torch": Builtin("opconform.implementations.pytorch", "PyTorch, eager, on the CPU", "torch"),
+    "torch": Builtin(_PYTORCH, "PyTorch, eager, on the CPU", "torch"),
+    "torch:compile": Builtin(
+        f"{_PYTORCH}:compiled",
+        "PyTorch under torch.compile, on the CPU",
+        "torch",
+        _lacks_compiler,
+        sample=40,
+    ),
+    "torch:cuda": Builtin(
+        f"{_PYTORCH}:on_device",
+        "PyTorch, eager, on a GPU",
+        "torch",
+        _lacks_torch_gpu,
+        device="cuda",
+    ),
+    "torch:DEVICE": Builtin(f"{_PYTORCH}:on_device", "PyTorch, eager, on any device", "torch"),
+    "ggml": Builtin(f"{_LIBRARIES}.ggml:Kernels", "ggml's CPU backend", missing=_lacks_ggml),
+    "ggml:DEVICE": Builtin(
+        f"{_LIBRARIES}.ggml:Kernels", "ggml on any backend", missing=_lacks_ggml
+    ),
+    "onnxruntime": Builtin(
+        f"{_LIBRARIES}.onnxruntime",
+        "ONNX Runtime's Resize, Pad and ConstantOfShape, on the CPU",
+        missing=_extra("onnxruntime", "ONNX Runtime", "onnxruntime", "onnx"),
+    ),
+    "opencv": Builtin(
+        f"{_LIBRARIES}.opencv",
+        "OpenCV's resize and copyMakeBorder",
+        missing=_extra("opencv", "OpenCV", "cv2"),
+    ),
+    "pillow": Builtin(
+        f"{_LIBRARIES}.pillow", "Pillow's Image.resize", missing=_extra("pillow", "Pillow", "PIL")
+    ),
+    "scipy": Builtin(
+        f"{_LIBRARIES}.scipy", "SciPy's ndimage.zoom", missing=_extra("scipy", "SciPy", "scipy")
+    ),
+    "numpy": Builtin(f"{_LIBRARIES}.numpy", "NumPy's pad, full, full_like and fill"),
+    "jax.image": Builtin(
+        f"{_LIBRARIES}.jax_image", "jax.image.resize", missing=_lacks_jax, sample=200
+    ),
+    "acl": Builtin(
+        f"{_LIBRARIES}.acl:Kernels", "Arm Compute Library's NEScale", missing=_lacks_acl
+    ),
     "dfdx-model": Builtin(
         "opconform.implementations.dfdx_model",
         "a NumPy model of the dfdx crate, not the crate itself",
     ),
 }
+
+
+def find(text: str) -> Builtin | None:
+    """The built-in target of this name, where any device may stand for DEVICE."""
+    family, _, device = text.partition(":")
+    if device and text not in BUILTINS.keys() - {f"{family}:DEVICE"}:
+        generic = BUILTINS.get(f"{family}:DEVICE")
+        return generic and replace(
+            generic, about=generic.about.replace("any", f"the {device}"), device=device
+        )
+    return BUILTINS.get(text)
 
 
 def default_targets() -> tuple[list[str], list[str]]:

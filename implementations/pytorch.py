@@ -1,6 +1,8 @@
 """PyTorch as a target. It takes tensors, and its gradients come from autograd."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from torch.nn.functional import interpolate, pad
 from opconform.implementations.torch_arrays import TORCH_DTYPES
 
 __all__ = ["fill_", "full", "full_like", "interpolate", "pad"]
+__version__ = f"PyTorch {torch.__version__}"
 
 
 def full(shape: Sequence[int], value: Any, dtype: Any) -> torch.Tensor:
@@ -22,3 +25,32 @@ def full_like(x: torch.Tensor, value: Any) -> torch.Tensor:
 
 def fill_(x: torch.Tensor, value: Any) -> torch.Tensor:
     return x.fill_(value)
+
+
+def _kernels(device: str, wrap: Callable[[Callable[..., Any]], Any]) -> SimpleNamespace:
+    def full_there(shape: Sequence[int], value: Any, dtype: Any) -> Any:
+        return wrap(torch.full)(shape, value, dtype=TORCH_DTYPES[np.dtype(dtype)], device=device)
+
+    others = {each.__name__: wrap(each) for each in (interpolate, pad, full_like, fill_)}
+    return SimpleNamespace(__version__=__version__, full=full_there, **others)
+
+
+def on_device(device: str) -> SimpleNamespace:
+    return _kernels(device, lambda function: function)
+
+
+def _compiling(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def call(*leading: Any, **options: Any) -> Any:
+        # Past a few variants of one function, PyTorch would quietly run it eagerly.
+        torch.compiler.reset()
+        traced = torch.compile(lambda: function(*leading, **options), fullgraph=True, dynamic=False)
+        return traced()
+
+    return call
+
+
+def compiled() -> SimpleNamespace:
+    # The first compilation sets up the compiler, which must not count against a case's timeout.
+    _compiling(interpolate)(torch.ones(1, 1, 2), size=3)
+    return _kernels("cpu", _compiling)

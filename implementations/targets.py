@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from opconform.implementations.arrays import Arrays, library
-from opconform.implementations.builtin import BUILTINS, Builtin
+from opconform.implementations.builtin import BUILTINS, Builtin, find
 from opconform.implementations.errors import UsageError, describe
 from opconform.implementations.functions import (
     AS_PYTORCH,
@@ -22,26 +22,42 @@ from opconform.implementations.functions import (
     Function,
     guess_operator,
 )
+from opconform.implementations.programs import process
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where a target is: a built-in name, a file or a module, perhaps with `:function`.
+    """Where a target is: a built-in name, `exec:COMMAND`, or a file or module and a `:function`.
 
     With `by_convention` it is asked for `resize` and its backward, not for PyTorch's functions.
+    `ggml_lib` is a folder with a build of ggml, and matters only to the ggml targets.
     """
 
     text: str
     array: str | None = None
     by_convention: bool = False
+    ggml_lib: str | None = None
 
     @property
     def builtin(self) -> Builtin | None:
-        return BUILTINS.get(self.text)
+        return find(self.text)
+
+    @property
+    def command(self) -> str | None:
+        """The command of an `exec:` target."""
+        return self.text.removeprefix("exec:") if self.text.startswith("exec:") else None
+
+    @property
+    def _is_python(self) -> bool:
+        return self.builtin is None and self.command is None
+
+    @property
+    def _own_build(self) -> str | None:
+        return self.ggml_lib if self.text.partition(":")[0] == "ggml" else None
 
     @property
     def _parts(self) -> tuple[str, str | None]:
-        match = re.fullmatch(r"(.{2,}):([^\W\d]\w*)", self.text)
+        match = self._is_python and re.fullmatch(r"(.{2,}):([^\W\d]\w*)", self.text)
         return (match[1], match[2]) if match else (self.text, None)
 
     @property
@@ -54,32 +70,47 @@ class Source:
 
     @property
     def is_file(self) -> bool:
-        return self.place.endswith(".py") or not all(map(str.isidentifier, self._module_parts))
-
-    @property
-    def _module_parts(self) -> list[str]:
-        return self.place.replace("-", "_").split(".")
+        is_module = all(map(str.isidentifier, self.place.replace("-", "_").split(".")))
+        return self._is_python and (self.place.endswith(".py") or not is_module)
 
     @property
     def name(self) -> str:
-        if self.text in BUILTINS:
+        if self.builtin:
             return self.text
+        if self.command is not None:
+            return "exec:" + " ".join(Path(word).name for word in process.split(self.command))
         stem = Path(self.place).stem if self.is_file else self.place.rpartition(".")[2]
         return f"{stem}:{self.function}" if self.function else stem
 
     @property
     def arguments(self) -> list[str]:
         """The words that load this target on a command line."""
-        return [self.text, *(["--array", self.array] if self.array else [])]
+        given = {"--array": self.array, "--ggml-lib": self._own_build}
+        return [self.text, *(word for pair in given.items() if pair[1] for word in map(str, pair))]
 
     def check(self) -> None:
         """Raises UsageError for what can be seen to be missing without loading anything."""
-        if self.text in BUILTINS:
-            builtin = BUILTINS[self.text]
-            if need := builtin.missing():
+        if self.array and self.command is not None:
+            raise UsageError(f"--array is for Python targets, not for {self.text}")
+        if self.command is not None:
+            process.check(self.command)
+        elif self.builtin:
+            if not self._own_build and (need := self.builtin.missing()):
                 raise UsageError(f"target {self.text} needs {need}")
         elif self.is_file and not Path(self.place).is_file():
             raise UsageError(f"{self.place}: no such file")
+
+    def module(self) -> Any:
+        """Imports or starts the target, and gives the object that has its functions."""
+        if self.command is not None:
+            return process.kernels(self.command)
+        if self.builtin:
+            module, _, maker = self.builtin.location.partition(":")
+            imported = importlib.import_module(module)
+            given = {"device": self.builtin.device, "folder": self._own_build}
+            options = {name: value for name, value in given.items() if value}
+            return getattr(imported, maker)(**options) if maker else imported
+        return _import_file(Path(self.place)) if self.is_file else _import_module(self)
 
 
 @dataclass(frozen=True)
@@ -139,13 +170,7 @@ def _import_file(path: Path) -> Any:
     return module
 
 
-def _import(source: Source) -> Any:
-    if source.text in BUILTINS:
-        module, _, maker = BUILTINS[source.text].location.partition(":")
-        imported = importlib.import_module(module)
-        return getattr(imported, maker)() if maker else imported
-    if source.is_file:
-        return _import_file(Path(source.place))
+def _import_module(source: Source) -> Any:
     sys.path.insert(0, str(Path.cwd()))
     try:
         return importlib.import_module(source.place)
@@ -166,7 +191,7 @@ def _import_failure(source: Source, error: BaseException) -> str:
 
 
 def _callables(source: Source, module: Any) -> dict[str, Callable[..., Any]]:
-    if source.function and source.text not in BUILTINS:
+    if source.function:
         function = getattr(module, source.function, None)
         if not callable(function):
             raise UsageError(f"{source.place} has no function {source.function}")
@@ -182,14 +207,18 @@ def _callables(source: Source, module: Any) -> dict[str, Callable[..., Any]]:
 def load(source: Source) -> Target:
     """Runs the target's module in this process. Raises UsageError if that cannot be done."""
     try:
-        module = _import(source)
-    except UsageError:
+        module = source.module()
+    except (UsageError, process.Lost):
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(_import_failure(source, error)) from None
-    builtin = BUILTINS.get(source.text)
-    arrays = library(source.array or (builtin and builtin.array) or "numpy")
+    builtin, own = source.builtin, "numpy"
+    if builtin and builtin.array:
+        own = ":".join(filter(None, [builtin.array, builtin.device]))
+    arrays = library(source.array or own)
     about = [builtin.about if builtin else source.text]
+    if isinstance(version := getattr(module, "__version__", None), str):
+        about.append(version)
     if source.array:
         about += [f"{arrays.name} arrays", arrays.note]
     functions = {name: Function(name, each) for name, each in _callables(source, module).items()}

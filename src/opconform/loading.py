@@ -13,11 +13,19 @@ options = together(
     click.option(
         "--array", metavar="LIB", help="Hand over torch, torch:DEVICE, jax or cupy arrays."
     ),
+    click.option(
+        "--ggml-lib",
+        metavar="DIR",
+        type=click.Path(exists=True, file_okay=False),
+        help="For ggml: the folder of your own build's shared libraries.",
+    ),
 )
 
 
-def source(text: str, *, by_convention: bool = False, array: str | None = None) -> "Source":
+def source(
+    text: str, *, by_convention: bool = False, array: str | None = None, ggml_lib: str | None = None
+) -> "Source":
     """A target, given the values of `options` by name."""
     from opconform.implementations.targets import Source
 
-    return Source(text, array and array.lower(), by_convention)
+    return Source(text, array and array.lower(), by_convention, ggml_lib)

@@ -1,0 +1,115 @@
+"""ggml's interpolate, pads and fill, from ggml-python or from any other build."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opconform.implementations.errors import Unsupported
+from opconform.implementations.libraries import ggml_graph, spellings
+from opconform.implementations.libraries.equivalents import LIBRARIES, require
+from opconform.implementations.libraries.ggml_backend import Backend
+from opconform.implementations.libraries.ggml_graph import Graphs, Operation
+from opconform.spec import fill
+from opconform.spec.dtypes import Array, Scalar, Shape
+from opconform.spec.pad import Pad
+from opconform.spec.presets.ggml import Ggml
+from opconform.spec.resize import Interpolate
+
+_LIBRARY = LIBRARIES["ggml"]
+_FLAGS = {"NEAREST": 0, "BILINEAR": 1, "BICUBIC": 2, "CORNERS": 1 << 8, "ANTIALIAS": 1 << 9}
+
+
+def _doubts(x: Array, **others: bool) -> tuple[str, ...]:
+    found = {x.dtype.name: x.dtype != np.float32, **others}
+    return tuple(name.replace("_", " ") for name, holds in found.items() if holds)
+
+
+def _resizing(x: Array, shape: Shape, settings: Ggml) -> Operation:
+    flags = sum(_FLAGS[name.rpartition("_")[2]] for name in spellings.ggml_flags(settings))
+    unfiltered = settings.antialias and settings.mode != "bilinear"
+    doubts = _doubts(x, antialias_in_this_mode=unfiltered)
+    return Operation("ggml_interpolate", (*shape[::-1], flags), doubts)
+
+
+def _volumes(call: Interpolate, shape: Shape) -> tuple[Ggml, Shape]:
+    """Nearest resizes any of the four axes, so batch and channels can share one."""
+    settings, out_shape = _LIBRARY.translate(call, shape)
+    assert isinstance(settings, Ggml)
+    if len(shape) == 5 and call.mode == "nearest":
+        return settings, (shape[0] * shape[1], *out_shape[2:])
+    return settings, _LIBRARY.own_shape(out_shape)
+
+
+def _filling(function: str, x: Array, value: Scalar) -> Operation:
+    """It takes a C float, so the range check and the rounding to float32 are ours."""
+    fill.cast(value, x.dtype)
+    number = float(fill.cast(value, np.dtype(np.float32)))
+    return Operation(function, [number], _doubts(x), needs_contiguous=True)
+
+
+class Kernels:
+    def __init__(self, device: str = "cpu", folder: str | None = None) -> None:
+        backend = Backend(device, folder)
+        self._graphs = Graphs(backend)
+        threads = ", with 1 thread and with 3" if backend.set_threads else ""
+        self.__version__ = f"{backend.version}, device {backend.device}{threads}"
+
+    def _run(self, operation: Operation, x: Array, shape: Shape, out: Array | None) -> Array:
+        """ggml lays out its own results, so a destination with other strides gets a copy."""
+        require(x.dtype, *ggml_graph.TYPES)
+        if 0 in x.shape + shape:
+            raise Unsupported("its backends skip empty tensors")
+        own = out if out is not None and ggml_graph.fits(out) else np.full(shape, np.nan, x.dtype)
+        self._graphs.run(operation, x, own)
+        if out is not None and out is not own:
+            out[...] = own
+        return own if out is None else out
+
+    def resize(self, x: Array, shape: Shape, convention: Ggml, out: Array | None = None) -> Array:
+        spellings.of_preset(convention, "ggml")
+        if x.ndim != 4 or len(shape) != 4:
+            raise Unsupported("ggml_interpolate takes four lengths")
+        return self._run(_resizing(x, shape, convention), x, tuple(shape), out)
+
+    def interpolate(self, x: Array, *, out: Array | None = None, **options: Any) -> Array:
+        call = Interpolate(**options)
+        operation = _resizing(x, *_volumes(call, x.shape)[::-1])
+        images = x[:, :, None] if x.ndim == 3 else x
+        return self._run(operation, images, call.out_shape(x.shape), out)
+
+    def pad(
+        self, x: Array, pad: Sequence[int], *, out: Array | None = None, **options: Any
+    ) -> Array:
+        call = Pad(pad, **options)
+        function, amounts = spellings.ggml_pad(call, x.shape)
+        if x.ndim > 4 and any(amounts[6:]):
+            raise Unsupported("it has only four axes")
+        operation = Operation(function, amounts)
+        if call.mode == "reflect":
+            too_wide = x.ndim > 0 and max(amounts) >= x.shape[-1]
+            doubts = _doubts(x, a_negative_amount=min(amounts) < 0, a_second_reflection=too_wide)
+            operation = Operation(function, amounts, doubts, needs_contiguous=True)
+        return self._run(operation, x, call.nominal_shape(x.shape), out)
+
+    def full_like(self, x: Array, value: Scalar, out: Array | None = None) -> Array:
+        require(x.dtype, *ggml_graph.TYPES)
+        return self._run(_filling("ggml_fill", x, value), x, x.shape, out)
+
+    def fill_(self, x: Array, value: Scalar) -> Array:
+        require(x.dtype, *ggml_graph.TYPES)
+        operation = _filling("ggml_fill_inplace", x, value)
+        if not x.size:
+            raise Unsupported("its backends skip empty tensors")
+        self._graphs.run(operation, x, None)
+        return x
+
+    def describe_call(self, operator: str, x: Array, *rest: Any, **options: Any) -> str:
+        if operator == "pad":
+            return spellings.PADS["ggml"](Pad(*rest, **options), x.shape)
+        if operator == "resize":
+            return spellings.RESIZES["ggml"](*rest[::-1])
+        if operator == "interpolate":
+            return spellings.RESIZES["ggml"](*_volumes(Interpolate(**options), x.shape))
+        function = "ggml_fill_inplace" if operator == "fill_" else "ggml_fill"
+        return spellings.written(function, "ctx", "x", *_filling(function, x, *rest).arguments)

@@ -1,0 +1,148 @@
+"""Each library's calls as its users write them. This imports none of them.
+
+The adapters take their arguments from here too, so what is printed is what is run.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from opconform.implementations.errors import Unsupported
+from opconform.implementations.libraries.equivalents import named
+from opconform.spec.dtypes import Shape
+from opconform.spec.pad import Pad
+from opconform.spec.presets import Preset
+
+
+def written(function: str, *leading: object, **options: object) -> str:
+    words = [*map(str, leading), *(f"{name}={value!r}" for name, value in options.items())]
+    return f"{function}({', '.join(words)})"
+
+
+def of_preset(convention: Preset, name: str) -> None:
+    if convention.name != name:
+        raise Unsupported(f"it follows the convention {name}, not {convention.name}")
+
+
+def widths(call: Pad, shape: Shape) -> list[tuple[int, int]]:
+    """The amounts before and after each axis, in the order of the axes."""
+    axes = dict(call.lower(shape).axes)
+    return [(axes[at].before, axes[at].after) if at in axes else (0, 0) for at in range(len(shape))]
+
+
+def growing(amounts: Sequence[tuple[int, int]]) -> Sequence[tuple[int, int]]:
+    if any(min(pair) < 0 for pair in amounts):
+        raise Unsupported("it has no negative amounts")
+    return amounts
+
+
+def onnx_attributes(settings: Any) -> dict[str, Any]:
+    """Those that the mode heeds."""
+    unused = {"nearest_mode": settings.mode != "nearest", "cubic_coeff_a": settings.mode != "cubic"}
+    given = {name: value for name, value in asdict(settings).items() if not unused.get(name)}
+    return {k: int(v) if isinstance(v, bool) else v for k, v in given.items() if v is not False}
+
+
+def onnx_pad(call: Pad, shape: Shape) -> tuple[list[int], str]:
+    amounts = widths(call, shape)
+    mode = named(
+        call.mode, constant="constant", reflect="reflect", replicate="edge", circular="wrap"
+    )
+    return [pair[side] for side in (0, 1) for pair in amounts], mode
+
+
+def opencv_flag(settings: Preset) -> str:
+    return "INTER_" + settings.mode.upper().replace("-", "_")
+
+
+def opencv_border(call: Pad, shape: Shape) -> tuple[list[int], str]:
+    """Top, bottom, left and right, and the name of the border."""
+    amounts = [(0, 0), (0, 0), *growing(widths(call, shape))]
+    if any(map(any, amounts[:-2])):
+        raise Unsupported("it pads only height and width")
+    names = {"reflect": "REFLECT_101", "circular": "WRAP"}
+    return [*amounts[-2], *amounts[-1]], "BORDER_" + names.get(call.mode, call.mode.upper())
+
+
+def ggml_flags(settings: Any) -> list[str]:
+    flags = (name.upper() for name in ("align_corners", "antialias") if getattr(settings, name))
+    return [f"GGML_SCALE_MODE_{settings.mode.upper()}", *(f"GGML_SCALE_FLAG_{f}" for f in flags)]
+
+
+def ggml_pad(call: Pad, shape: Shape) -> tuple[str, list[int]]:
+    """The function and its amounts. ggml's axes run from the last to the first."""
+    pairs = [*reversed(widths(call, shape)), *[(0, 0)] * 4]
+    function = named(
+        call.mode,
+        constant="ggml_pad_ext",
+        circular="ggml_pad_ext_circular",
+        reflect="ggml_pad_reflect_1d",
+    )
+    if call.mode == "constant" and repr(call.as_float()) != "0.0":
+        raise Unsupported("it pads only with zeros")
+    count = 1 if call.mode == "reflect" else 4
+    if any(map(any, pairs[count:])):
+        raise Unsupported(f"{function} pads only the last {count} of the axes")
+    return function, [amount for pair in pairs[:count] for amount in pair]
+
+
+def _acl_scale(settings: Any, shape: Sequence[object]) -> str:
+    policy = {"nearest": "NEAREST_NEIGHBOR"}.get(settings.mode, settings.mode.upper())
+    info = [
+        f"InterpolationPolicy::{policy}",
+        f"BorderMode::{settings.border.upper()}",
+        f"PixelValue({settings.constant if settings.border == 'constant' else ''})",
+        f"SamplingPolicy::{settings.sampling.upper().replace('-', '_')}",
+        "/* use_padding */ true",
+        f"/* align_corners */ {str(settings.align_corners).lower()}",
+    ]
+    return written("NEScale::configure", "&x", "&y", written("ScaleKernelInfo", *info))
+
+
+def _listed(values: Sequence[object], brackets: str = "()") -> str:
+    return brackets[0] + ", ".join(map(str, values)) + brackets[1]
+
+
+# Each takes the settings and the output's shape in that library, whose lengths may be letters.
+RESIZES: Mapping[str, Callable[[Any, Sequence[object]], str]] = {
+    "onnxruntime": lambda settings, shape: written(
+        "Resize", "x", f"sizes={_listed(shape, '[]')}", **onnx_attributes(settings)
+    ),
+    "opencv": lambda settings, shape: written(
+        "cv2.resize", "x", _listed(shape[1::-1]), f"interpolation=cv2.{opencv_flag(settings)}"
+    ),
+    "pillow": lambda settings, shape: written(
+        "image.resize", _listed(shape[::-1]), f"Image.Resampling.{settings.mode.upper()}"
+    ),
+    "ggml": lambda settings, shape: written(
+        "ggml_interpolate", "ctx", "x", *shape[::-1], " | ".join(ggml_flags(settings))
+    ),
+    "acl": _acl_scale,
+    "jax.image": lambda settings, shape: written(
+        "jax.image.resize", "x", _listed(shape), repr(settings.mode), antialias=settings.antialias
+    ),
+}
+
+
+def _onnx_pad(call: Pad, shape: Shape) -> str:
+    pads, mode = onnx_pad(call, shape)
+    value = {"constant_value": call.value} if mode == "constant" and call.value else {}
+    return written("Pad", "x", pads=pads, **value, mode=mode)
+
+
+def _opencv_pad(call: Pad, shape: Shape) -> str:
+    amounts, border = opencv_border(call, shape)
+    value = {"value": call.as_float()} if call.mode == "constant" else {}
+    return written("cv2.copyMakeBorder", "x", *amounts, f"cv2.{border}", **value)
+
+
+def _ggml_pad(call: Pad, shape: Shape) -> str:
+    function, amounts = ggml_pad(call, shape)
+    return written(function, "ctx", "x", *amounts)
+
+
+PADS: Mapping[str, Callable[[Pad, Shape], str]] = {
+    "onnxruntime": _onnx_pad,
+    "opencv": _opencv_pad,
+    "ggml": _ggml_pad,
+}
