@@ -1,0 +1,84 @@
+"""The manifest of a folder of vectors. docs/other-languages.md describes its JSON."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opconform.conformance.cases import Case
+from opconform.conformance.ids import parse_case
+from opconform.implementations.errors import UsageError
+from opconform.implementations.programs.requests import Request
+from opconform.spec.dtypes import FLOAT8, DType, name_of
+
+FORMAT = 1
+NAME = "manifest.json"
+MAX_BYTES = 2**27
+
+
+def stored_as(dtype: DType) -> DType:
+    """The .npy format has no name for some dtypes, so their bits are stored as integers."""
+    has_no_name = name_of(dtype) in ("bfloat16", *FLOAT8)
+    return np.dtype(f"u{dtype.itemsize}") if has_no_name else dtype
+
+
+def digest(request: Request) -> str:
+    """Equal for two calls only if a kernel cannot tell them apart."""
+    found = hashlib.sha256(" ".join(request.words("shape", "strides", "offset")).encode())
+    if "x" in request.arrays:
+        found.update(request.arrays["x"].view.tobytes())
+    return found.hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What grading needs of one case. The rest of its entry is for the device."""
+
+    case: Case
+    digest: str
+    output: Path
+
+
+def inside(folder: Path, path: Path) -> Path:
+    if folder.resolve() not in path.resolve().parents:
+        raise UsageError(f"{path} is outside {folder}")
+    return path
+
+
+def _entry(folder: Path, given: Any) -> Entry:
+    for name in ("id", "digest", "output"):
+        if not (isinstance(given, dict) and isinstance(given.get(name), str)):
+            raise UsageError(f'a case has no text "{name}"')
+    if not given["output"].isprintable():
+        raise UsageError(f"{given['output'][:200]!r} is not the name of a file")
+    return Entry(parse_case(given["id"]), given["digest"], inside(folder, folder / given["output"]))
+
+
+def _entries(folder: Path, content: bytes) -> list[Entry]:
+    try:
+        given = json.loads(content)
+    except ValueError as error:
+        raise UsageError(f"it is not JSON: {error}") from None
+    except RecursionError:
+        raise UsageError("it is nested too deeply") from None
+    if not (isinstance(given, dict) and isinstance(given.get("cases"), list) and given["cases"]):
+        raise UsageError('it has no list of "cases"')
+    if given.get("format") != FORMAT:
+        raise UsageError(f"it has format {given.get('format')!r:.40}, and only {FORMAT} is known")
+    return [_entry(folder, each) for each in given["cases"]]
+
+
+def read(folder: Path) -> list[Entry]:
+    """Raises UsageError, with the cause, for a manifest that cannot be used."""
+    path = folder / NAME
+    if not path.is_file():
+        raise UsageError(f"{folder} has no {NAME}: opconform vectors writes one")
+    if path.stat().st_size > MAX_BYTES:
+        raise UsageError(f"{path} is larger than {MAX_BYTES:,} bytes")
+    try:
+        return _entries(folder, path.read_bytes())
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None

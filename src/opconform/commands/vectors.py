@@ -1,0 +1,48 @@
+import json
+import shlex
+from pathlib import Path
+
+import click
+
+from opconform import __version__, options
+
+# The whole quick tier would take several gigabytes.
+_DEFAULT_SAMPLE = 500
+
+
+@click.command("vectors")
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@options.selecting
+@options.convention
+def command(
+    folder: Path,
+    tier: str,
+    keywords: str | None,
+    ids: tuple[str, ...],
+    sample: int | None,
+    seed: int,
+    convention: str | None,
+) -> None:
+    """Export cases as .npy files with a manifest, for a device that has no Python.
+
+    Unless --sample or --case says otherwise, it takes a sample of 500 of the selected cases.
+    """
+    from opconform import files
+    from opconform.conformance.selection import Plan, Selection
+    from opconform.conformance.vectors import export, manifest
+    from opconform.implementations.functions import SIGNATURES
+    from opconform.reports.terminal import counted
+
+    sample = sample or (None if ids else _DEFAULT_SAMPLE)
+    plan = Plan(Selection.parse(tier, seed, keywords, ids, sample, convention), SIGNATURES)
+    entries = export.export(folder, [case for batch in plan.batches() for case in batch])
+    content = {"format": manifest.FORMAT, "opconform": __version__, "cases": entries}
+    files.write(folder / manifest.NAME, json.dumps(content, indent=1, allow_nan=False).encode())
+    megabytes = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
+    if plan.sampled_from:
+        click.echo(f"A sample: {sample:,} of the {plan.sampled_from:,} selected cases.")
+    click.echo(
+        f"Wrote {counted(len(entries))} to {folder}, dense twins included ({megabytes:.1f} MB).\n"
+        f"Save each result where {manifest.NAME} says, then run: "
+        f"opconform grade {shlex.quote(str(folder))}"
+    )
