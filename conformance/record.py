@@ -118,11 +118,11 @@ class TargetRun(Totals, Subject):
 
     @property
     def status(self) -> int:
-        """The exit status. It is 2 where only opconform's own cases changed."""
+        """The exit status. It is 2 where only cases that the baseline never saw are in doubt."""
         if self.gate is None or self.computed_nothing:
             return int(not self.conforms)
         kinds = {change.kind for change in self.gate.changes}
-        return 2 if kinds == {Kind.OUTDATED} else int(bool(kinds))
+        return 1 if kinds - {Kind.OUTDATED, Kind.UNRECORDED} else 2 * bool(kinds)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -32,8 +33,19 @@ def _minus(got: float | None, expected: float | None) -> float | None:
     return got - expected if math.isfinite(got - expected) else None
 
 
-def panels(picture: Picture) -> list[list[list[Square]]]:
-    """What was expected, what the target gave, and the second less the first."""
+def _value(value: float) -> str:
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+def _weight(value: float) -> str:
+    return re.sub(r"^(-?)0\.", r"\1.", f"{round(value, 2):.3g}") if value else ""
+
+
+def panels(picture: Picture, weights: bool) -> list[list[list[Square]]]:
+    """What was expected, what the target gave, and the second less the first.
+
+    `weights` are mostly zero and below one, so they are written short.
+    """
     rows = zip(picture.got, picture.expected, strict=False)
     difference = [list(map(_minus, got, expected)) for got, expected in rows]
     largest = max(map(abs, _numbers(difference)), default=0.0)
@@ -53,7 +65,7 @@ def panels(picture: Picture) -> list[list[list[Square]]]:
         if signed:
             text, shade = (f"{value:+.2g}", abs(value) / largest) if differs else ("", 0.0)
         else:
-            text = f"{value:.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+            text = _weight(value) if weights else _value(value)
             shade = min(max((value / 2 - low) / span, 0), 1) if span else 0.0
         return Square(text, repr(value), round(shade, 2), differs)
 

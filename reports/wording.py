@@ -20,7 +20,7 @@ _CHANGES = {
     Kind.ALTERED: "a known fault changed: {fault} fails in other cases or in another way",
     Kind.UNSUPPORTED: "cases that ran before are now unsupported: {now}, against {before:,} before",
     Kind.DROPPED: "cases that ran before are now unsupported: their operator is no longer offered",
-    Kind.UNRECORDED: "a known fault shows in cells that were never recorded: {fault}, in {now}",
+    Kind.UNRECORDED: "the baseline has no record of these cells: {fault}, in {now}",
     Kind.SHRUNK: "a known fault is partly gone: {fault}, from {before:,} to {now}",
     Kind.MILDER: "a known fault got milder: {fault}, with errors down to {factor:.3g} of the old",
     Kind.GONE: "a known fault is gone: {fault} no longer shows",
@@ -147,7 +147,7 @@ def change(target: TargetRun, change: Change) -> str:
         fault = target.gate.known.entries[change.entry]
     elif change.finding is not None:
         fault = target.findings[change.finding]
-    name = f"{fault.op} {fault.cause}" if fault else "what is unsupported"
+    name = f"{fault.op} {fault.cause}" if fault else "unsupported calls"
     values = {"before": change.before, "now": counted(change.now), "factor": change.factor}
     return plain(_CHANGES[change.kind].format(fault=name, **values))
 

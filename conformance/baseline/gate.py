@@ -20,7 +20,7 @@ def as_entries(target: TargetRun) -> list[Entry]:
     pins: defaultdict[int, defaultdict[str, list[Pin]]] = defaultdict(lambda: defaultdict(list))
     mechanisms = {}
     for share in (share for cell in target.cells for share in cell.shares):
-        if share.part.explanation.cause == target.findings[share.finding].cause:
+        if share.part.example.id == target.findings[share.finding].smallest:
             mechanisms[share.finding] = share.part.explanation.mechanism
         for name, pin in share.pins.items():
             pins[share.finding][name].append(pin)
@@ -151,10 +151,11 @@ class _Comparison:
 
     def _support(self, name: str, lot: Lot, cell: CellCounts) -> Iterator[Change]:
         recorded = self._known.unsupported.get(name, "")
-        if name in self._known.ran and recorded != lot.unsupported:
+        if recorded != lot.unsupported:
             before, now = (_count(mark, cell, lot) for mark in (recorded, lot.unsupported))
             fewer = recorded == "all" or (now < before and lot.unsupported != "all")
             kind = Kind.SUPPORTED if fewer else Kind.UNSUPPORTED
+            kind = kind if name in self._known.ran else Kind.UNRECORDED
             yield Change(kind=kind, before=before, now=now, cells=[name])
 
     def changes(self) -> Iterator[Change]:

@@ -45,11 +45,11 @@ class Kind(StrEnum):
     ALTERED = "altered"
     UNSUPPORTED = "unsupported"
     DROPPED = "dropped"
-    UNRECORDED = "unrecorded"
     SHRUNK = "shrunk"
     MILDER = "milder"
     GONE = "gone"
     SUPPORTED = "supported"
+    UNRECORDED = "unrecorded"
     OUTDATED = "outdated"
 
 
