@@ -1,0 +1,3 @@
+import opconform
+
+test_tiny = opconform.suite()
