@@ -1,0 +1,3 @@
+import opconform
+
+test_pytorch = opconform.suite("ggml", baseline="ggml.toml")
