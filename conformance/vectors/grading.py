@@ -1,59 +1,50 @@
 """The verdict on a folder of vectors whose outputs have come back."""
 
-import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
-from opconform.conformance import runner
+from opconform.conformance import runner, tally
 from opconform.conformance.cases import Cell
-from opconform.conformance.diagnosis.finding import Example, Finding
+from opconform.conformance.diagnosis import example
+from opconform.conformance.diagnosis.finding import Explanation, Part
 from opconform.conformance.ids import case_id, parse_case
-from opconform.conformance.judge import Verdict
-from opconform.conformance.record import CellCounts, Run, TargetRun
-from opconform.conformance.selection import Selection
+from opconform.conformance.judge import Judgement, Verdict
+from opconform.conformance.record import CellCounts, Run
+from opconform.conformance.selection import Batch, Selection
 from opconform.conformance.vectors import manifest, outputs
 from opconform.conformance.vectors.manifest import Entry
 from opconform.implementations.errors import UsageError
 
+_MISSING = Explanation(
+    "unexplained",
+    "no output came back",
+    "save an output for each case of the manifest, or mark the case .unsupported",
+    mechanism="missing",
+)
 
-def _missing(entries: Sequence[Entry]) -> Finding:
-    case, detail = entries[0].case, f"the first that is missing is {entries[0].output}"
-    return Finding(
-        op=case.op,
-        ops=list(dict.fromkeys(entry.case.op for entry in entries)),
-        verdict=Verdict.NOT_RUN.value,
-        cause="unexplained",
+
+def _missing(cell: Cell, entries: Sequence[Entry]) -> CellCounts:
+    first = min(entries, key=lambda entry: tally.size(entry.case))
+    judgement = Judgement(Verdict.NOT_RUN, detail=f"there is no {first.output}")
+    part = Part(
+        **cell._asdict(),
+        verdict=judgement.verdict.value,
+        explanation=_MISSING,
         cases=len(entries),
-        summary="no output came back",
-        rule="",
-        conditions=[],
-        hidden_by=[],
-        error="",
-        fix="save an output for each case of the manifest, or mark the case .unsupported",
-        allow="",
-        smallest=case_id(case),
-        replay="",
-        example=Example(id=case_id(case), elements=case.elements, detail=detail),
+        shared=[],
+        telling=[],
+        seen=[],
+        spared=[],
+        largest_error=0.0,
+        of_bound=0.0,
+        cleared={},
+        example=example.brief(first.case, judgement),
     )
-
-
-def _with_missing(target: TargetRun, missing: Sequence[Entry]) -> TargetRun:
-    cells: defaultdict[Cell, Counter[str]] = defaultdict(Counter)
-    for cell in target.cells:
-        cells[Cell(cell.op, cell.mode, cell.dtype)].update(cell.counts)
-    for entry in missing:
-        cells[entry.case.cell][Verdict.NOT_RUN.value] += 1
-    return replace(
-        target,
-        counts=target.counts | {"not_run": target.counts["not_run"] + len(missing)},
-        findings=[*target.findings, _missing(missing)],
-        cells=[
-            CellCounts(op=op, mode=mode, dtype=dtype, counts=dict(counts))
-            for (op, mode, dtype), counts in sorted(cells.items())
-        ],
-    )
+    batch = Batch(cell, {case_id(entry.case): [entry.case] for entry in entries}, partial=True)
+    return tally.cell_run(batch, [judgement] * len(entries), [(part, list(range(len(entries))))])
 
 
 def _chosen(folder: Path, entries: Sequence[Entry], ids: Sequence[str]) -> Sequence[Entry]:
@@ -68,6 +59,10 @@ def grade(folder: Path, ids: Sequence[str], settings: runner.Settings) -> Run:
     """Judges the cases with these ids, or all. One that has no output is `not_run`."""
     entries = manifest.read(folder)
     chosen, found = _chosen(folder, entries, ids), outputs.collect(folder, entries)
+    missing = defaultdict(list)
+    for entry in chosen:
+        if entry.digest not in found:
+            missing[entry.case.cell].append(entry)
     present = [case_id(entry.case) for entry in chosen if entry.digest in found]
     if not present:
         expected = f"{chosen[0].output} or {folder / outputs.REPLIES}"
@@ -76,13 +71,7 @@ def grade(folder: Path, ids: Sequence[str], settings: runner.Settings) -> Run:
     source = outputs.Returned(f"vectors:{folder}", None, selection.by_convention, outputs=found)
     run = runner.check([source], selection, settings)
     allowing = [word for allowance in settings.allow for word in ("--allow", allowance)]
-    replay = ["opconform", "grade", str(folder), *allowing, "--case"]
-    findings = [
-        replace(each, replay=shlex.join([*replay, each.smallest]))
-        for each in run.targets[0].findings
-    ]
-    target = replace(run.targets[0], findings=findings)
-    if missing := [entry for entry in chosen if entry.digest not in found]:
-        target = _with_missing(target, missing)
+    subject = replace(run.targets[0], command=["opconform", "grade", str(folder), *allowing])
+    target = tally.target_run(subject, [*subject.cells, *starmap(_missing, missing.items())])
     ids = [case_id(entry.case) for entry in chosen]
     return replace(run, selection=replace(run.selection, cases=ids), targets=[target])

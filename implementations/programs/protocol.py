@@ -32,6 +32,8 @@ def _line(stream: BufferedIOBase, what: str) -> str:
     line = stream.readline(MAX_LINE)
     if not line:
         raise Ended(f"its output ended before the {what}")
+    if not line.endswith(b"\n") and len(line) < MAX_LINE:
+        raise Ended(f"its output ended in the middle of the {what}: {line[:60]!r}")
     if not line.endswith(b"\n"):
         raise Garbled(f"its {what} is not a line of at most {MAX_LINE} bytes: {line[:60]!r}")
     return line.decode(errors="replace").rstrip()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from opconform import options
+from opconform import formats, options
 
 
 @click.command("grade")
@@ -14,6 +14,7 @@ from opconform import options
 @options.allowing
 @options.running
 @options.saving
+@formats.options
 def command(
     folder: Path,
     ids: tuple[str, ...],
@@ -21,23 +22,21 @@ def command(
     jobs: int,
     timeout: float,
     saved: Path | None,
+    **reports: Path | None,
 ) -> None:
     """Judge the outputs that came back for a folder of vectors, as check would.
 
     A missing output fails the run.
     """
-    from opconform import files
     from opconform.conformance import runner
-    from opconform.conformance.vectors.grading import grade
-    from opconform.reports import terminal
+    from opconform.conformance.vectors import grading, manifest
 
-    if saved:
-        files.check_writable(saved)
+    outputs = {"json": saved, **reports}
+    formats.check_outputs(outputs, [folder / manifest.NAME])
     settings = runner.Settings(jobs=jobs, timeout=timeout, allow=allow, progress=options.progress)
-    run = grade(folder, ids, settings)
+    run = grading.grade(folder, ids, settings)
     try:
-        click.echo(terminal.render(run))
+        click.echo(formats.render("terminal", run))
     finally:
-        if saved:
-            files.write_json(saved, run)
-    sys.exit(0 if run.conforms else 1)
+        formats.write(outputs, run)
+    sys.exit(run.status)
