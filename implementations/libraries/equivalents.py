@@ -1,7 +1,7 @@
 """Each library's closest settings for PyTorch's interpolate. This imports none of them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -134,6 +134,7 @@ def planewise(
 class Library:
     """`rank` is that of the arrays that it resizes, or None for any. 2 is one plane at a time."""
 
+    preset: type[Preset]
     settings: Callable[[Interpolate, bool], Preset]
     rank: int | None = None
 
@@ -143,10 +144,10 @@ class Library:
         settings = self.settings(call, any(m < n for n, m in zip(shape, out, strict=True)))
         return settings, sized(call, shape)
 
-    def own_shape(self, shape: Shape) -> Shape:
+    def own_shape(self, shape: Sequence[Any]) -> tuple[Any, ...]:
         """The shape in which it is handed an array of (N, C, ...)."""
         if self.rank is None:
-            return shape
+            return tuple(shape)
         if len(shape) > 4:
             raise Unsupported("it resizes only height and width")
         return (*shape[:2], *(1,) * (4 - len(shape)), *shape[2:])[-self.rank :]
@@ -173,10 +174,10 @@ class Library:
 
 
 LIBRARIES = {
-    "onnxruntime": Library(_onnx),
-    "opencv": Library(_opencv, 2),
-    "pillow": Library(_pillow, 2),
-    "ggml": Library(_ggml, 4),
-    "acl": Library(_acl, 4),
-    "jax.image": Library(_jax_image),
+    "onnxruntime": Library(Onnx, _onnx),
+    "opencv": Library(OpenCv, _opencv, 2),
+    "pillow": Library(Pillow, _pillow, 2),
+    "ggml": Library(Ggml, _ggml, 4),
+    "acl": Library(AclNeon, _acl, 4),
+    "jax.image": Library(JaxImage, _jax_image),
 }

@@ -72,15 +72,16 @@ def resize(x: Array, shape: Shape, convention: Preset) -> Array:
     return _run("Resize", x.dtype, inputs, **spellings.onnx_attributes(convention))
 
 
-def _scaled(call: Interpolate, shape: Shape) -> tuple[list[float], dict[str, Any]] | None:
-    """Resize's `scales` and attributes, for a call that `sizes` cannot express."""
+def _scaled(call: Interpolate, shape: Shape) -> tuple[Preset, list[float]] | None:
+    """The settings and `scales`, for a call that `sizes` cannot express."""
     scales = free_scales(call, shape)
-    return (scales, spellings.onnx_attributes(_LIBRARY.settings(call, True))) if scales else None
+    return (_LIBRARY.settings(call, True), scales) if scales else None
 
 
 def interpolate(x: Array, **options: Any) -> Array:
     if scaled := _scaled(Interpolate(**options), x.shape):
-        return _run("Resize", x.dtype, {"x": x, "scales": np.array(scaled[0], "f4")}, **scaled[1])
+        inputs = {"x": x, "scales": np.array(scaled[1], np.float32)}
+        return _run("Resize", x.dtype, inputs, **spellings.onnx_attributes(scaled[0]))
     return _LIBRARY.interpolate(resize, x, **options)
 
 
@@ -106,5 +107,5 @@ def describe_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
     if operator == "pad":
         return spellings.PADS["onnxruntime"](Pad(*rest, **options), first.shape)
     if operator == "interpolate" and (scaled := _scaled(Interpolate(**options), first.shape)):
-        return spellings.written("Resize", "x", scales=scaled[0], **scaled[1])
+        return spellings.onnx_scaled(*scaled)
     return spellings.RESIZES["onnxruntime"](*_LIBRARY.arguments(operator, first, *rest, **options))

@@ -43,6 +43,10 @@ def onnx_attributes(settings: Any) -> dict[str, Any]:
     return {k: int(v) if isinstance(v, bool) else v for k, v in given.items() if v is not False}
 
 
+def onnx_scaled(settings: Preset, scales: Sequence[float]) -> str:
+    return written("Resize", "x", scales=scales, **onnx_attributes(settings))
+
+
 def onnx_pad(call: Pad, shape: Shape) -> tuple[list[int], str]:
     amounts = widths(call, shape)
     mode = named(
@@ -99,27 +103,27 @@ def _acl_scale(settings: Any, shape: Sequence[object]) -> str:
     return written("NEScale::configure", "&x", "&y", written("ScaleKernelInfo", *info))
 
 
-def _listed(values: Sequence[object], brackets: str = "()") -> str:
+def listed(values: Sequence[object], brackets: str = "()") -> str:
     return brackets[0] + ", ".join(map(str, values)) + brackets[1]
 
 
 # Each takes the settings and the output's shape in that library, whose lengths may be letters.
 RESIZES: Mapping[str, Callable[[Any, Sequence[object]], str]] = {
     "onnxruntime": lambda settings, shape: written(
-        "Resize", "x", f"sizes={_listed(shape, '[]')}", **onnx_attributes(settings)
+        "Resize", "x", f"sizes={listed(shape, '[]')}", **onnx_attributes(settings)
     ),
     "opencv": lambda settings, shape: written(
-        "cv2.resize", "x", _listed(shape[1::-1]), f"interpolation=cv2.{opencv_flag(settings)}"
+        "cv2.resize", "x", listed(shape[1::-1]), f"interpolation=cv2.{opencv_flag(settings)}"
     ),
     "pillow": lambda settings, shape: written(
-        "image.resize", _listed(shape[::-1]), f"Image.Resampling.{settings.mode.upper()}"
+        "image.resize", listed(shape[::-1]), f"Image.Resampling.{settings.mode.upper()}"
     ),
     "ggml": lambda settings, shape: written(
         "ggml_interpolate", "ctx", "x", *shape[::-1], " | ".join(ggml_flags(settings))
     ),
     "acl": _acl_scale,
     "jax.image": lambda settings, shape: written(
-        "jax.image.resize", "x", _listed(shape), repr(settings.mode), antialias=settings.antialias
+        "jax.image.resize", "x", listed(shape), repr(settings.mode), antialias=settings.antialias
     ),
 }
 

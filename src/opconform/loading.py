@@ -9,16 +9,17 @@ from opconform.options import together
 if TYPE_CHECKING:
     from opconform.implementations.targets import Source
 
+ggml_lib = click.option(
+    "--ggml-lib",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    help="For ggml: the folder of your own build's shared libraries.",
+)
 options = together(
     click.option(
         "--array", metavar="LIB", help="Hand over torch, torch:DEVICE, jax or cupy arrays."
     ),
-    click.option(
-        "--ggml-lib",
-        metavar="DIR",
-        type=click.Path(exists=True, file_okay=False),
-        help="For ggml: the folder of your own build's shared libraries.",
-    ),
+    ggml_lib,
 )
 
 

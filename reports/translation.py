@@ -1,0 +1,67 @@
+"""A translation as text for a terminal."""
+
+import itertools
+import math
+import textwrap
+
+from opconform.conformance.translation import Pair, Translation
+from opconform.reports.terminal import table
+from opconform.reports.wording import counted, plain
+
+_MOST_LINES = 12
+_GIVEN = {
+    "identical": "identical",
+    "differs": "it differs",
+    "declined": "the library cannot express it",
+}
+
+
+def _sizes(pairs: list[Pair], total: int) -> str:
+    side = math.isqrt(total)
+    enlargements = list(itertools.combinations(range(1, side + 1), 2))
+    if side**2 == total and pairs == enlargements:
+        return "  every enlargement"
+    if side**2 == total and pairs == sorted(pair[::-1] for pair in enlargements):
+        return "  every reduction"
+    # A no-break space keeps each input length on one line with its first output.
+    groups = (
+        f"{n}\N{NO-BREAK SPACE}->\N{NO-BREAK SPACE}{', '.join(str(m) for _, m in group)}"
+        for n, group in itertools.groupby(pairs, lambda pair: pair[0])
+    )
+    more = " ... (--json saves all)"
+    lines = textwrap.wrap(";  ".join(groups), 96, max_lines=_MOST_LINES, placeholder=more)
+    return textwrap.indent("\n".join(lines), "  ").replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _verdict(found: Translation) -> str:
+    missed = sorted(found.differing + found.declined)
+    share = f"{len(missed):,} of {found.pairs:,}"
+    reason = f"\n  {found.library}: {plain(found.reason)}" if found.reason else ""
+    if found.ran == "nothing":
+        return f"no equivalent{reason}"
+    if not found.has_equivalent:
+        return f"no equivalent: these, the closest, miss at {share} sizes{reason}"
+    if not missed:
+        return "identical"
+    return f"identical except at these sizes ({share}):\n{_sizes(missed, found.pairs)}{reason}"
+
+
+def _method(found: Translation) -> str:
+    if found.ran == "nothing":
+        return "Nothing was run."
+    what = f"the library, {plain(found.about)},"
+    if found.ran == "preset":
+        what = f"only our preset of {found.library}, as the library is not installed here,"
+    sizes = f"{counted(found.pairs, 'size')} of {found.rank}-D {found.dtype}"
+    return textwrap.fill(f"Ran {what} against PyTorch {found.torch}: {sizes}.", 100)
+
+
+def render(found: Translation) -> str:
+    calls = [("PyTorch", found.pytorch), (found.library, found.settings)]
+    blocks = [
+        table((row for row in calls if row[1]), indent=0),
+        _verdict(found),
+        f"At the given shape: {_GIVEN[found.given]}." if found.given else "",
+        _method(found),
+    ]
+    return "\n\n".join(filter(None, blocks))

@@ -1,0 +1,108 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opconform.conformance.call_text import library_settings, pytorch_call
+from opconform.implementations.errors import UsageError
+from opconform.spec.pad import Pad
+from opconform.spec.presets import PRESETS
+from opconform.spec.resize import Interpolate
+
+
+@pytest.fixture
+def translate(cli):
+    return lambda *words: cli("translate", "--max", 14, "--jobs", 1, *words, save=True)
+
+
+def test_identical_settings_were_run_on_the_library(translate):
+    outcome = translate("--to", "onnxruntime", "mode=bicubic", "antialias=True")
+    assert outcome.status == 0
+    assert "cubic_coeff_a=-0.5, exclude_outside=1, antialias=1" in outcome.output
+    assert "\nidentical\n" in outcome.output
+    assert (outcome.saved["ran"], outcome.saved["pairs"]) == ("library", 196)
+
+
+def test_the_sizes_that_differ_are_listed(translate):
+    outcome = translate("--to", "onnxruntime", "F.interpolate(x, size=(h, w))")
+    assert outcome.status == 1
+    assert "identical except at these sizes (3 of 196):\n  14 -> 2, 4, 8\n" in outcome.output
+
+
+@pytest.mark.parametrize(("shape", "status"), [("1x3x14x5", 1), ("1x3x15x5", 0)])
+def test_the_given_shape_decides(translate, shape, status):
+    assert translate("--to", "onnxruntime", "size=2,7", "--shape", shape).status == status
+
+
+@pytest.mark.parametrize(
+    ("call", "ran"), [("mode=area", "library"), ("mode=bilinear align_corners=True", "nothing")]
+)
+def test_no_equivalent(translate, call, ran):
+    outcome = translate("--to", "opencv", call)
+    assert (outcome.status, outcome.saved["ran"]) == (1, ran)
+    assert "no equivalent" in outcome.output
+
+
+def test_pad_amounts_come_in_the_librarys_order(translate):
+    outcome = translate("--to", "onnxruntime", "F.pad(x, (1, 2, 3, 4), 'replicate')")
+    assert outcome.status == 0
+    assert "pads=[0, 0, 3, 1, 0, 0, 4, 2], mode='edge'" in outcome.output
+
+
+def test_from_finds_the_pytorch_call(translate):
+    outcome = translate("--from", "pillow", "image.resize(size, Image.BICUBIC)")
+    assert outcome.status == 0
+    assert "mode='bicubic', antialias=True" in outcome.saved["pytorch"]
+
+
+def test_an_absent_library_is_said_to_be_only_a_preset(translate, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    outcome = translate("--from", "acl", "mode=bilinear", "border=constant")
+    assert outcome.saved["ran"] == "preset"
+    assert "only our preset" in outcome.output
+    assert "every enlargement" in outcome.output
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--to", "opencv", "mode=bilinar"], "did you mean bilinear?"),
+        (["--to", "opencv", "mode=nearest", "align_corners=True"], "rule resize.args.3"),
+        (["--to", "opencv", "F.interpolate(x, "], "cannot read"),
+        (["--to", "opencv", "mode=area", "--shape", "1x1x4x4"], "needs a size"),
+        (["--to", "opencv", "size=99999,99999", "--shape", "1x1x4x4"], "needs more than"),
+        (["--from", "opencv", "cv2.resize(x, s, cv2.INTER_LINEAR_EXACT)"], "unknown mode"),
+        (["--from", "opencv", "cv2.resize(x, None, fx=2, interpolation=INTER_AREA)"], "'fx'"),
+        (["mode=area"], "either --to"),
+    ],
+)
+def test_a_bad_call_is_a_usage_error(translate, words, said):
+    outcome = translate(*words)
+    assert outcome.status == 2
+    assert said in outcome.output
+
+
+@pytest.mark.parametrize(
+    ("text", "call"),
+    [
+        ("F.interpolate(x, [4, 6], None, 'area')", Interpolate((4, 6), mode="area")),
+        ("nn.Upsample(scale_factor=2)", Interpolate(scale_factor=2)),
+        ("size = 4, 6, mode=bilinear corners=false", Interpolate((4, 6), None, "bilinear", False)),
+        ("F.pad(x, (1, -2), value=float('-inf'))", Pad((1, -2), value=float("-inf"))),
+    ],
+)
+def test_calls_are_read_as_people_write_them(text, call):
+    assert pytorch_call(text) == call
+
+
+_WORDS = "interpolate( pad( x , ) ( = mode size pad value antialias 2 -1.5 'area' True | * A.AREA"
+_TEXTS = st.lists(st.sampled_from(_WORDS.split()), max_size=9).map(" ".join) | st.text(max_size=20)
+
+
+@given(_TEXTS)
+def test_any_text_is_a_known_mode_or_a_usage_error(text):
+    for read in (pytorch_call, lambda text: library_settings(text, PRESETS["opencv"])):
+        try:
+            mode = read(text).mode
+        except UsageError:
+            continue
+        assert mode in ("nearest", "area", "constant")
