@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch.nn.functional import interpolate, pad
 
+from opconform.implementations.libraries.spellings import written
 from opconform.implementations.torch_arrays import TORCH_DTYPES
 
 __all__ = ["fill_", "full", "full_like", "interpolate", "pad"]
@@ -50,7 +51,20 @@ def _compiling(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _compiled_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
+    if operator == "full":
+        call = written("torch.full", first, rest[0], f"dtype={TORCH_DTYPES[np.dtype(rest[1])]}")
+    elif operator == "fill_":
+        call = written("x.fill_", *rest)
+    else:
+        module = "torch" if operator == "full_like" else "F"
+        call = written(f"{module}.{operator}", "x", *rest, **options)
+    return f"torch.compile(lambda: {call}, fullgraph=True, dynamic=False)()"
+
+
 def compiled() -> SimpleNamespace:
     # The first compilation sets up the compiler, which must not count against a case's timeout.
     _compiling(interpolate)(torch.ones(1, 1, 2), size=3)
-    return _kernels("cpu", _compiling)
+    made = _kernels("cpu", _compiling)
+    made.describe_call = _compiled_call
+    return made

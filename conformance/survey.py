@@ -1,0 +1,74 @@
+"""How each outside system differs from PyTorch: its findings, confirmed, and its sweep."""
+
+from dataclasses import dataclass
+
+from opconform.conformance import runner, standalone
+from opconform.conformance.diagnosis.finding import Finding
+from opconform.conformance.ids import parse_case
+from opconform.conformance.judge import Bench
+from opconform.conformance.pool import Pool, Worker
+from opconform.conformance.record import Run
+from opconform.conformance.selection import Selection
+from opconform.conformance.sweep import Sweep, sweep
+from opconform.conformance.trial import arguments, make_input
+from opconform.implementations.targets import Source
+
+# The longest length of each sweep. JAX compiles for each shape, and torch.compile takes so long
+# over one that it gets no sweep.
+SYSTEMS = {
+    "ggml": 64,
+    "onnxruntime": 64,
+    "opencv": 64,
+    "pillow": 64,
+    "scipy": 64,
+    "acl": 64,
+    "jax.image": 10,
+    "numpy": 64,
+    "torch:compile": 0,
+}
+_RESIZES = ("nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "area")
+_PADS = ("constant", "reflect", "replicate", "circular")
+
+
+@dataclass(frozen=True)
+class Discrepancy:
+    """`confirmed` is whether `script`, which makes `call` without opconform, shows it too."""
+
+    finding: Finding
+    call: str
+    script: str
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class Survey:
+    run: Run
+    discrepancies: list[Discrepancy]
+    sweep: Sweep | None
+
+
+def _library_call(bench: Bench, id: str) -> str:
+    """Made afresh, because a case that crashes leaves none in its finding."""
+    case = parse_case(id)
+    function, x = bench.target.function(case.op), make_input(case)
+    assert function is not None
+    return bench.target.describe_call(function.operator, *arguments(function, case, x and x.view))
+
+
+def survey(
+    system: str, selection: Selection, limit: int | None, settings: runner.Settings
+) -> Survey:
+    source = Source(system)
+    run = runner.check([source], selection, settings)
+
+    def confirm(worker: Worker, finding: Finding) -> Discrepancy:
+        call = str(worker.run(_library_call, [finding.smallest])[0])
+        text = standalone.script(system, parse_case(finding.smallest), call)
+        return Discrepancy(finding, call, text, standalone.confirms(text, finding))
+
+    findings = run.targets[0].findings
+    with Pool(source, settings.jobs, settings.timeout) as pool:
+        found = sorted(pool.each(confirm, findings), key=lambda each: findings.index(each.finding))
+    longest = min(SYSTEMS[system], limit or SYSTEMS[system])
+    swept = sweep(source, longest, settings, _RESIZES + _PADS) if longest else None
+    return Survey(run, found, swept)

@@ -1,0 +1,150 @@
+"""The page that says how each system differs from PyTorch, and its headline table."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from tabulate import tabulate
+
+from opconform.conformance.ids import parse_case
+from opconform.conformance.record import Environment
+from opconform.conformance.survey import Discrepancy, Survey
+from opconform.conformance.sweep import Swept
+from opconform.reports import terminal, wording
+from opconform.reports.wording import counted, plain
+from opconform.spec import pad
+from opconform.spec.rules import quirks
+
+_HEADLINE_MODES = {
+    "nearest": "nearest",
+    "nearest-exact": "nearest-exact",
+    "bilinear": "bilinear",
+    "bicubic": "bicubic",
+    "bilinear+antialias": "antialiased bilinear",
+    "area": "area",
+}
+_LONGEST_DETAIL = 240
+_PREFACE = """\
+# How real systems differ from PyTorch
+
+`opconform discrepancies --output docs/discrepancies.md` writes this page from live runs on the \
+CPU. It ran opconform {e.opconform} against PyTorch {e.torch} ({e.cpu_capability}), on \
+{e.platform} with Python {e.python}.
+
+Each system gets its closest settings, which [targets.md](targets.md) lists. The findings come \
+from `opconform check SYSTEM`. Each was confirmed by a script that makes the printed call on the \
+library itself, without opconform; `--scripts DIR` keeps those scripts. The counts of size pairs \
+come from `opconform sweep SYSTEM`: the pairs of input and output width at which a float32 result \
+is not PyTorch's. They include the pairs that a quirk of PyTorch excuses. A dash marks a mode that \
+the system cannot express."""
+
+
+def _table(rows: Iterable[Sequence[object]], headers: Sequence[str]) -> str:
+    cells = [[plain(str(cell)).replace("|", r"\|") for cell in row] for row in rows]
+    text = tabulate(cells, headers, "github", disable_numparse=True)
+    return re.sub(r"-{4,}\|", "---|", re.sub(r" +\|", " |", text))
+
+
+def _count(mode: Swept | None) -> str:
+    if mode is None or mode.unsupported == mode.pairs:
+        return "-"
+    ran = mode.pairs - mode.unsupported - mode.not_run
+    return f"{len(mode.diverging):,}" + (f" of {ran:,}" if ran < mode.pairs else "")
+
+
+def _confirmed(survey: Survey) -> list[Discrepancy]:
+    return [each for each in survey.discrepancies if each.confirmed]
+
+
+def headline(surveys: Mapping[str, Survey]) -> str:
+    rows = []
+    for name, survey in surveys.items():
+        version = re.search(r"\d+(\.\d+)+", survey.run.targets[0].about)
+        modes = survey.sweep.modes if survey.sweep else {}
+        counts = [_count(modes[key]) if key in modes else "" for key in _HEADLINE_MODES]
+        pairs = f"{modes['nearest'].pairs:,}" if "nearest" in modes else ""
+        causes = sorted({each.finding.cause for each in _confirmed(survey)})
+        rows.append([name, version[0] if version else "", pairs, *counts, ", ".join(causes)])
+    return _table(rows, ["system", "version", "pairs", *_HEADLINE_MODES.values(), "causes found"])
+
+
+def _mode_of(discrepancy: Discrepancy) -> str:
+    """The sweep's key for the mode of the smallest case, if the sweep could show that case."""
+    case = parse_case(discrepancy.finding.smallest)
+    call = case.call
+    if case.dtype != "float32" or any(getattr(call, n, None) for n in ("scale_factor", "value")):
+        return ""
+    antialias = getattr(call, "antialias", False) and call.mode != "lanczos"
+    corners = bool(getattr(call, "align_corners", False))
+    return call.mode + "+corners" * corners + "+antialias" * antialias
+
+
+def _discrepancy(name: str, survey: Survey, each: Discrepancy) -> Iterator[str]:
+    finding, example, key = each.finding, each.finding.example, _mode_of(each)
+    mode = survey.sweep.modes.get(key) if survey.sweep else None
+    summary = wording.summary(finding)
+    yield f"### {', '.join(finding.ops)}: {finding.cause}"
+    yield f"{summary[0].upper()}{summary[1:]}."
+    rows = [
+        ("cases", f"{finding.cases:,}"),
+        ("only", ", ".join(finding.conditions)),
+        ("size pairs", mode and mode.failing and f"{len(mode.diverging):,} in mode {key}"),
+        ("smallest", finding.smallest),
+        ("call", each.call),
+        ("input", example.given),
+        (example.expected_by, example.expected),
+        (name, example.got or textwrap.shorten(example.detail, _LONGEST_DETAIL)),
+    ]
+    yield f"```text\n{terminal.table((row for row in rows if row[1]), 0)}\n```"
+
+
+def _smallest(key: str, mode: Swept) -> str:
+    between = " by " if key in pad.MODES else " -> "
+    return ", ".join(f"{first}{between}{second}" for first, second in mode.failing[:3])
+
+
+def _system(name: str, survey: Survey) -> Iterator[str]:
+    target = survey.run.targets[0]
+    sample = f", a sample of {target.sampled_from:,}" if target.sampled_from else ""
+    yield f"## {name}"
+    yield (
+        f"{plain(target.about)}. Of {counted(target.cases)}{sample}, it computed "
+        f"{target.computed:,}, and {target.failing:,} failed."
+    )
+    if survey.sweep:
+        modes = {key: mode for key, mode in survey.sweep.modes.items() if _count(mode) != "-"}
+        rows = [
+            (key, f"{m.pairs - m.unsupported:,}", f"{len(m.diverging):,}", _smallest(key, m))
+            for key, m in modes.items()
+        ]
+        yield _table(rows, ["mode", "pairs", "diverging", "smallest that no quirk excuses"])
+    for each in _confirmed(survey):
+        yield from _discrepancy(name, survey, each)
+    if doubtful := len(survey.discrepancies) - len(_confirmed(survey)):
+        yield f"Left out: {counted(doubtful, 'finding')} that no script confirmed."
+
+
+def _pytorch(environment: Environment) -> Iterator[str]:
+    yield "## PyTorch's own defects"
+    yield (
+        "Each is a quirk of [the spec](spec.md), which excuses a kernel that does not share it. "
+        f"Each example was run on PyTorch {environment.torch} for this page."
+    )
+    rows = [
+        (rule.id, rule.title, f"`{rule.example}`", rule.gives, rule.pytorch)
+        for rule in quirks()
+        if environment.quirks[rule.id]
+    ]
+    yield _table(rows, ["rule", "defect", "example", "spec", "PyTorch"])
+
+
+def page(surveys: Mapping[str, Survey], absent: Sequence[str]) -> str:
+    environment = next(iter(surveys.values())).run.environment
+    blocks = [
+        _PREFACE.format(e=environment),
+        headline(surveys),
+        f"Not installed, so not run: {', '.join(absent)}." if absent else "",
+        *(block for name, survey in surveys.items() for block in _system(name, survey)),
+        *_pytorch(environment),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,0 +1,64 @@
+import sys
+from pathlib import Path
+
+import click
+
+from opconform import options
+
+
+@click.command("discrepancies")
+@click.argument("names", metavar="[SYSTEM]...", nargs=-1)
+@click.option("--output", type=options.OUTPUT_FILE, required=True, help="The page to write.")
+@click.option(
+    "--scripts",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Keep the script that confirms each finding.",
+)
+@click.option("-k", "keywords", metavar="EXPR", help="Check only these cases.")
+@click.option("--max", "limit", type=click.IntRange(1, 64), metavar="N", help="A shorter sweep.")
+@options.running
+def command(
+    names: tuple[str, ...],
+    output: Path,
+    scripts: Path | None,
+    keywords: str | None,
+    limit: int | None,
+    jobs: int,
+    timeout: float,
+) -> None:
+    """Write a page on how each installed library differs from PyTorch.
+
+    It prints the page's headline table. Exit status 1: a finding was left out of the page,
+    because a script that calls the library directly did not confirm it.
+    """
+    from opconform import files
+    from opconform.conformance.ids import choice
+    from opconform.conformance.runner import Settings
+    from opconform.conformance.selection import Selection
+    from opconform.conformance.survey import SYSTEMS, survey
+    from opconform.implementations.builtin import BUILTINS
+    from opconform.implementations.targets import Source
+    from opconform.reports import discrepancies
+
+    files.check_writable(output)
+    selection = Selection.parse("quick", 0, keywords, (), None)
+    absent = [] if names else [name for name in SYSTEMS if BUILTINS[name].missing()]
+    chosen = [choice(name, SYSTEMS, "system") for name in names or SYSTEMS if name not in absent]
+    for name in chosen:
+        Source(name).check()
+    if scripts:
+        scripts.mkdir(parents=True, exist_ok=True)
+    settings = Settings(jobs=jobs, timeout=timeout, progress=options.progress)
+    surveys = {name: survey(name, selection, limit, settings) for name in dict.fromkeys(chosen)}
+    files.write(output, discrepancies.page(surveys, absent).encode())
+    click.echo(discrepancies.headline(surveys))
+    for name, found in surveys.items():
+        for number, each in enumerate(found.discrepancies, 1):
+            if scripts:
+                stem = f"{name.replace(':', '-')}-{number}-{each.finding.cause}"
+                files.write(scripts / f"{stem}.py", each.script.encode())
+            if not each.confirmed:
+                click.echo(f"Not confirmed: {each.finding.replay}", err=True)
+    confirmed = (each.confirmed for found in surveys.values() for each in found.discrepancies)
+    sys.exit(0 if all(confirmed) else 1)

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from opconform.conformance import standalone
+from opconform.conformance.ids import parse_case
+
+RESIZE = "interpolate:float32:1x2x3x4:mode=bilinear:size=5,6"
+
+
+def test_the_page_has_each_confirmed_finding_and_pytorchs_defects(cli):
+    chosen = ("-k", "area and float32 and 3d", "--max", 5, "--jobs", 1)
+    outcome = cli("discrepancies", "opencv", *chosen, "--output", "page.md", "--scripts", "kept")
+    page = Path("page.md").read_text()
+    assert outcome.status == 0
+    assert outcome.output.strip() in page
+    assert "cv2.resize(x, (2, 1), interpolation=cv2.INTER_AREA)" in page
+    assert "in mode area" in page
+    assert "| quirk.column.1 |" in page
+    script = min(Path("kept").iterdir())
+    assert "opconform" not in script.read_text()
+    assert "0.33333" in subprocess.check_output([sys.executable, script], text=True)
+
+
+@pytest.mark.parametrize(
+    ("system", "call", "outcome"),
+    [
+        ("opencv", "cv2.resize(x, (6, 5), interpolation=cv2.INTER_LINEAR)", "agrees"),
+        ("opencv", "cv2.resize(x, (6, 5), interpolation=cv2.INTER_CUBIC)", "differs"),
+        ("opencv", "cv2.resize(x, (6, 5), interpolation=99)", "raises"),
+        ("opencv", "resize(x)", "is broken"),
+        ("pillow", "image.resize((6, 5), Image.Resampling.BILINEAR)", "agrees"),
+        ("onnxruntime", "Resize(x, sizes=[1, 2, 5, 6], mode='linear')", "agrees"),
+        (
+            "scipy",
+            "scipy.ndimage.zoom(x[n, c], (5 / 3, 1.5), None, 1, 'nearest', grid_mode=1)",
+            "agrees",
+        ),
+    ],
+)
+def test_a_script_confirms_only_what_the_library_does(system, call, outcome):
+    case = parse_case(RESIZE)
+    assert standalone.outcome(standalone.script(system, case, call), case) == outcome

@@ -1,0 +1,115 @@
+"""The adapters, against live PyTorch and against the presets."""
+
+import numpy as np
+import pytest
+
+from opconform.implementations.targets import Source, load
+
+
+def diverging(cli, target, *options):
+    modes = cli("sweep", target, *options, "--jobs", 1, save=True).saved["modes"]
+    return {key: mode["diverging"] for key, mode in modes.items()}
+
+
+@pytest.mark.parametrize(
+    ("target", "mode", "count", "pair"),
+    [
+        ("onnxruntime", "nearest", 132, [14, 2]),
+        ("onnxruntime", "nearest-exact", 92, [14, 23]),
+        ("opencv", "nearest", 109, [14, 18]),
+        ("opencv", "nearest-exact", 650, [2, 7]),
+        ("pillow", "nearest-exact", 650, [2, 7]),
+        ("scipy", "nearest-exact", 92, [14, 23]),
+    ],
+)
+def test_nearest_diverges_where_the_library_rounds_otherwise(cli, target, mode, count, pair):
+    pairs = diverging(cli, target, "--mode", mode)[mode]
+    assert pair in pairs
+    # Without fused multiply-add, PyTorch's own nearest-exact moves at a few pairs.
+    assert abs(len(pairs) - count) <= (0 if mode == "nearest" else 3)
+
+
+@pytest.mark.parametrize(
+    ("target", "keywords"),
+    [
+        ("onnxruntime", "(bilinear or bicubic) and not scale and not (antialias and corners)"),
+        ("onnxruntime", "constant or full"),
+        ("opencv", "bilinear or bicubic or reflect or replicate or circular"),
+        ("pillow", "bilinear or bicubic or lanczos"),
+        ("scipy", "linear or bilinear or trilinear"),
+        ("numpy", "reflect or replicate or circular"),
+    ],
+)
+def test_the_closest_settings_give_pytorchs_result(cli, target, keywords):
+    chosen = f"({keywords}) and float32 and valid"
+    outcome = cli("check", target, "-k", chosen, "--sample", 150, "--jobs", 1, save=True)
+    assert outcome.status == 0, outcome.output
+    assert outcome.counts["pass"] >= 25
+
+
+@pytest.mark.parametrize(
+    ("target", "convention", "sample"),
+    [
+        ("onnxruntime", "onnx", 600),
+        ("opencv", "opencv", 600),
+        ("pillow", "pillow", 600),
+        ("jax.image", "jax.image", 12),
+    ],
+)
+def test_each_preset_is_what_its_library_does(cli, target, convention, sample):
+    chosen = ("--convention", convention, "--sample", sample)
+    outcome = cli("check", target, *chosen, "--jobs", 1, save=True)
+    assert outcome.status == 0, outcome.output
+    assert outcome.counts["pass"] > sample / 2
+
+
+def test_onnx_runtime_takes_a_hair_off_one_half_for_a_tie(cli):
+    case = "resize:float32:1x1x14:convention=onnx:mode=nearest:nearest_mode=round_prefer_ceil"
+    outcome = cli("check", "onnxruntime", "--case", f"{case}:to=1,1,1:data=index", save=True)
+    assert outcome.counts["pass"] == 1
+
+
+def test_a_finding_gives_the_version_and_the_call(cli):
+    import cv2
+
+    outcome = cli("check", "opencv", "--case", "interpolate:float32:1x1x1x3:mode=area:size=1,2")
+    assert outcome.status == 1
+    assert f"OpenCV {cv2.__version__}" in outcome.output
+    assert "cv2.resize(x, (2, 1), interpolation=cv2.INTER_AREA)" in outcome.output
+
+
+@pytest.mark.parametrize(
+    ("target", "case"),
+    [
+        ("opencv", "interpolate:float32:1x1x3x3:mode=bilinear:size=5,5:corners=true"),
+        ("opencv", "interpolate:float32:1x1x3x3:mode=nearest:scale=1.6,1.6"),
+        ("pillow", "interpolate:float32:1x1x5x5:mode=bilinear:size=3,3"),
+        ("numpy", "pad:float32:4:mode=constant:pad=-1,1"),
+    ],
+)
+def test_what_a_library_cannot_express_is_unsupported(cli, target, case):
+    outcome = cli("check", target, "--case", case, save=True)
+    assert (outcome.status, outcome.counts["unsupported"]) == (1, 1)
+
+
+def test_numpy_gets_its_value_uncast():
+    full = load(Source("numpy")).functions["full"]
+    assert full([(2,), 127.5, np.dtype(np.int8)], {}).tolist() == [127, 127]
+
+
+def test_any_torch_device_can_be_named(cli):
+    outcome = cli("check", "torch:cpu", "-k", "float32", "--sample", 40, "--jobs", 1, save=True)
+    assert outcome.status == 0
+    assert len({cell["op"] for cell in outcome.saved["targets"][0]["cells"]}) == 7
+
+
+def test_a_missing_torch_device_is_a_usage_error(cli):
+    outcome = cli("check", "torch:nowhere", "--jobs", 1)
+    assert outcome.status == 2
+    assert "cannot use device nowhere" in outcome.output
+
+
+def test_a_folder_without_ggml_is_a_usage_error(cli):
+    outcome = cli("check", "ggml", "--ggml-lib", ".", "--jobs", 1)
+    assert outcome.status == 2
+    assert "has no libggml-base.so" in outcome.output
