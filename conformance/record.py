@@ -13,12 +13,13 @@ FAILING = ("fail", "crash", "timeout", "not_run")
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """Cases that do not fail a run, by rule or by reason, with the smallest of them."""
+    """Cases that do not fail a run, by rule or by reason, with the smallest and its size."""
 
     op: str
     reason: str
     cases: int
     smallest: str
+    elements: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,45 +1,30 @@
 """Counting verdicts: cases into the record of a cell, and cells into that of a target."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 
 from opconform.conformance import pins
-from opconform.conformance.cases import Case, Cell
+from opconform.conformance.cases import Cell
 from opconform.conformance.diagnosis import merge
 from opconform.conformance.diagnosis.finding import Part
-from opconform.conformance.ids import case_id, parse_case
+from opconform.conformance.ids import case_id
 from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.record import VERDICTS, CellCounts, Group, Share, Subject, TargetRun
 from opconform.conformance.selection import Batch
 
 
-def size(case: Case) -> tuple[bool, int, str]:
-    """The order in which cases make good examples."""
-    return not case.elements or 0 in case.shape, case.elements, case_id(case)
-
-
-def _groups(reasons: Iterable[tuple[Case, str]]) -> list[Group]:
+def _joined(groups: Iterable[Group]) -> list[Group]:
+    """An empty array makes a poor example, so it comes last."""
     found = defaultdict(list)
-    for case, reason in reasons:
-        found[case.op, reason].append(case)
-    return [
-        Group(op=op, reason=reason, cases=len(cases), smallest=min(map(size, cases))[-1])
-        for (op, reason), cases in sorted(found.items())
-    ]
-
-
-def _joined(lists: Iterable[list[Group]]) -> list[Group]:
-    found = defaultdict(list)
-    for groups in lists:
-        for group in groups:
-            found[group.op, group.reason].append(group)
+    for group in groups:
+        found[group.op, group.reason].append(group)
     return [
         replace(
-            min(groups, key=lambda group: size(parse_case(group.smallest))),
-            cases=sum(group.cases for group in groups),
+            min(alike, key=lambda group: (not group.elements, group.elements, group.smallest)),
+            cases=sum(group.cases for group in alike),
         )
-        for _, groups in sorted(found.items())
+        for _, alike in sorted(found.items())
     ]
 
 
@@ -62,6 +47,19 @@ def cell_run(
             lots[names[place]].append((ids[place], judgements[place]))
         return lots
 
+    def groups(reason: Callable[[Judgement], str | None]) -> list[Group]:
+        return _joined(
+            Group(
+                op=case.op,
+                reason=why,
+                cases=1,
+                smallest=id,
+                elements=case.elements * all(case.shape),
+            )
+            for id, (case, judgement) in zip(ids, judged, strict=True)
+            if (why := reason(judgement)) is not None
+        )
+
     shares = [
         Share(
             part=part,
@@ -78,9 +76,9 @@ def cell_run(
         mode=batch.cell.mode,
         dtype=batch.cell.dtype,
         counts=_counted(each.verdict.value for each in judgements),
-        excused=_groups((c, j.rule) for c, j in judged if j.verdict is Verdict.EXCUSED),
-        unsupported=_groups((c, j.detail) for c, j in judged if j.verdict is Verdict.UNSUPPORTED),
-        departures=_groups((c, j.departure) for c, j in judged if j.departure),
+        excused=groups(lambda j: j.rule if j.verdict is Verdict.EXCUSED else None),
+        unsupported=groups(lambda j: j.detail if j.verdict is Verdict.UNSUPPORTED else None),
+        departures=groups(lambda j: j.departure or None),
         computed=sum(each.computed for each in judgements),
         compared=sum(each.identical is not None for each in judgements),
         identical=sum(bool(each.identical) for each in judgements),
@@ -106,9 +104,9 @@ def target_run(subject: Subject, finished: Iterable[CellCounts]) -> TargetRun:
     return TargetRun(
         **{field.name: getattr(subject, field.name) for field in fields(Subject)},
         counts={v: sum(cell.counts.get(v, 0) for cell in cells) for v in VERDICTS},
-        excused=_joined(cell.excused for cell in cells),
-        unsupported=_joined(cell.unsupported for cell in cells),
-        departures=_joined(cell.departures for cell in cells),
+        excused=_joined(group for cell in cells for group in cell.excused),
+        unsupported=_joined(group for cell in cells for group in cell.unsupported),
+        departures=_joined(group for cell in cells for group in cell.departures),
         computed=sum(cell.computed for cell in cells),
         compared=sum(cell.compared for cell in cells),
         identical=sum(cell.identical for cell in cells),

@@ -44,6 +44,8 @@ def heading(run: Run) -> str:
     parts = [what] + [f"seed {chosen.seed}"] * (not chosen.cases)
     parts += [f"with {counted(len(chosen.own), 'case')} of your own"] * bool(chosen.own)
     parts += [f'-k "{chosen.keywords}"'] if chosen.keywords else []
+    narrowed = chosen.keywords or chosen.cases or chosen.sample
+    parts += ["in whole cells"] if narrowed and any(t.gate for t in run.targets) else []
     parts += [f"allowing {allowance}" for allowance in chosen.allow]
     parts += {f"shard {t.shard.index}/{t.shard.count}" for t in run.targets if t.shard}
     against = f"PyTorch {environment.torch} ({environment.cpu_capability})"

@@ -21,7 +21,10 @@ def updated(
         return name not in lots and operator_of(name) not in target.lacking
 
     def continued(entry: Entry, found: Entry | None) -> Entry:
-        cells = {name: pin for name, pin in entry.cells.items() if stays(name) or entry.varies}
+        # That a fault which varies did not show in a cell this time says nothing.
+        cells = {
+            n: pin for n, pin in entry.cells.items() if stays(n) or (entry.varies and n in lots)
+        }
         if found is None:
             return replace(entry, cells=cells)
         # A run of some of its cells would reword the entry after those alone.

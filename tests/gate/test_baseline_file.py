@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from gate.kernels import DECLINED, KNOWN, SECOND, SPREAD
+from gate.kernels import DECLINED, KNOWN, SECOND, SPREAD, hostile_run
 from opconform import baselines, saved
 
 REASON = "reason = '''\nTracked as bug #7.\n\n[not a table]\n'''  # beside the reason"
@@ -131,3 +131,9 @@ def test_updates_side_by_side_lose_nothing(runs, tmp_path):
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(lambda one: baselines.apply(one, path, None), each))
     assert sorted(tomllib.loads(path.read_text())["recorded"]) == names
+
+
+def test_a_targets_words_stay_text_in_the_file(cli, tmp_path):
+    run = hostile_run(tmp_path)
+    assert cli("report", run, "--baseline", "known.toml", "--update-baseline").status == 0
+    assert cli("report", run, "--baseline", "known.toml").status == 0
