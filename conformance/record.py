@@ -1,6 +1,6 @@
 """A saved run. The reports are made from this alone; docs/formats.md describes its JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from opconform.conformance.baseline.known import Gate, Kind
 from opconform.conformance.diagnosis.finding import Finding, Part
@@ -40,14 +40,14 @@ class Totals:
     """
 
     counts: dict[str, int]
-    excused: list[Group] = field(default_factory=list)
-    unsupported: list[Group] = field(default_factory=list)
-    departures: list[Group] = field(default_factory=list)
-    computed: int = 0
-    compared: int = 0
-    identical: int = 0
-    nan_bits_changed: int = 0
-    worst_of_bound: float = 0.0
+    excused: list[Group]
+    unsupported: list[Group]
+    departures: list[Group]
+    computed: int
+    compared: int
+    identical: int
+    nan_bits_changed: int
+    worst_of_bound: float
 
     @property
     def cases(self) -> int:
@@ -68,10 +68,10 @@ class CellCounts(Totals):
     op: str
     mode: str
     dtype: str
-    partial: bool = True
-    layouts: dict[str, dict[str, int]] = field(default_factory=dict)
-    lots: dict[str, Lot] = field(default_factory=dict)
-    shares: list[Share] = field(default_factory=list)
+    partial: bool
+    layouts: dict[str, dict[str, int]]
+    lots: dict[str, Lot]
+    shares: list[Share]
 
     @property
     def pinned(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 
 from opconform.conformance import pins
-from opconform.conformance.cases import Cell
+from opconform.conformance.cases import Case, Cell
 from opconform.conformance.diagnosis import merge
 from opconform.conformance.diagnosis.finding import Part
 from opconform.conformance.ids import case_id
@@ -14,8 +14,17 @@ from opconform.conformance.record import VERDICTS, CellCounts, Group, Share, Sub
 from opconform.conformance.selection import Batch
 
 
+def _elements(case: Case) -> int:
+    return case.elements * all(case.shape)
+
+
+def size(case: Case) -> tuple[bool, int, str]:
+    """The order in which cases make good examples. An empty array makes a poor one."""
+    return not _elements(case), _elements(case), case_id(case)
+
+
 def _joined(groups: Iterable[Group]) -> list[Group]:
-    """An empty array makes a poor example, so it comes last."""
+    """Each keeps the case that is first by `size`."""
     found = defaultdict(list)
     for group in groups:
         found[group.op, group.reason].append(group)
@@ -49,13 +58,7 @@ def cell_run(
 
     def groups(reason: Callable[[Judgement], str | None]) -> list[Group]:
         return _joined(
-            Group(
-                op=case.op,
-                reason=why,
-                cases=1,
-                smallest=id,
-                elements=case.elements * all(case.shape),
-            )
+            Group(op=case.op, reason=why, cases=1, smallest=id, elements=_elements(case))
             for id, (case, judgement) in zip(ids, judged, strict=True)
             if (why := reason(judgement)) is not None
         )

@@ -33,11 +33,7 @@ def _changed(name: str, target: TargetRun, changes: list[Change], findings: list
 
 def of_cell(target: TargetRun, cell: CellCounts) -> Result:
     name, places = name_of(cell), {share.finding for share in cell.shares}
-    found = [
-        each
-        for each in wording.listed(target)
-        if each.place in places or (cell.failing and not places and cell.op in each.finding.ops)
-    ]
+    found = [each for each in wording.listed(target) if each.place in places]
     texts = [terminal.finding(target.name, each.finding) for each in found if not each.known]
     gate = target.gate
     if gate and (changes := [each for each in gate.changes if cell.lots.keys() & each.cells]):

@@ -55,8 +55,7 @@ def _target(before: TargetRun, now: TargetRun, old: Run) -> tuple[list[str], boo
         lines.append(f"  The two runs did not have the same cases in {cells}.")
     shown = {c.finding for c in gate.changes if c.kind is not Kind.SHRUNK} - {None}
     findings = [terminal.finding(name, each) for n, each in enumerate(now.findings) if n in shown]
-    failing_apart = sum(not c.shares and c.failing for c in [*before.cells, *now.cells])
-    return ["\n".join(lines), *findings], bool(gate.changes or apart or failing_apart)
+    return ["\n".join(lines), *findings], bool(gate.changes or apart)
 
 
 def render(old: Run, new: Run) -> tuple[str, bool]:

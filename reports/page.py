@@ -19,9 +19,9 @@ def _rows(run: Run) -> Iterator[tuple[int, str, str, str, str, int, int]]:
     for number, target in enumerate(run.targets):
         counts: Counter[tuple[str, str, str, str, int]] = Counter()
         for cell in target.cells:
-            for layout, verdicts in (cell.layouts or {"": cell.counts}).items():
+            for layout, verdicts in cell.layouts.items():
                 for verdict, count in verdicts.items():
-                    if verdict not in FAILING or not cell.shares:
+                    if verdict not in FAILING:
                         counts[cell.op, cell.dtype, layout, verdict, -1] += count
             for share in cell.shares:
                 for layout, count in share.layouts.items():

@@ -195,11 +195,6 @@ def check_whole(target: TargetRun) -> None:
             f"this run has only a part of some cells of {target.name}, and a baseline pins whole "
             "ones: give --baseline to opconform check, which then runs them whole"
         )
-    # A failure that is in no pin would pass the gate.
-    if {sum(c.pinned for c in target.cells), sum(c.failing for c in target.cells)} != {
-        target.failing
-    }:
-        raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
 
 
 def _accept(target: TargetRun, chosen: Chosen, baseline: str) -> str:
@@ -216,6 +211,9 @@ def _accept(target: TargetRun, chosen: Chosen, baseline: str) -> str:
 
 
 def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "") -> Gate:
+    # A failure that is in no pin would pass the gate.
+    if any(cell.pinned != cell.failing for cell in target.cells):
+        raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
     comparison = _Comparison(target, known)
     lots = {name: lot for cell in target.cells for name, lot in cell.lots.items()}
     return Gate(

@@ -8,7 +8,6 @@ function wireGrid(form, { verdicts, failing, rows }) {
       each,
     ]),
   );
-  const placed = new Set(rows.map(([target, , , , , finding]) => `${target} ${finding}`));
   const cellOf = (button) => `${button.dataset.target} ${button.dataset.op}`;
   let pressed = null;
 
@@ -40,7 +39,7 @@ function wireGrid(form, { verdicts, failing, rows }) {
     }
     for (const [key, each] of findings) {
       const count = matching.get(key);
-      each.hidden = placed.has(key) ? !count : !fits("cause", each.dataset.cause);
+      each.hidden = !count;
       if (count) {
         const cases = `${count.toLocaleString("en")} case${count === 1 ? "" : "s"}`;
         each.querySelector(".cases").textContent = cases;
