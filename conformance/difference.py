@@ -12,7 +12,7 @@ _SHOWN = 8
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """`expected` and `got` are a stretch of the last axis around the first wrong element."""
+    """`expected` and `got` are a stretch of the last long axis, around the first wrong element."""
 
     where: tuple[int, ...]
     wrong: int
@@ -30,7 +30,7 @@ class Difference:
 
 def _number(value: np.generic) -> str:
     if value.dtype.kind == "V" or value.dtype.name.startswith("float8"):
-        return str(float(value.item()))
+        return f"{value.item():.4g}"
     return str(value)
 
 
@@ -45,7 +45,9 @@ def difference(answer: Answer, pytorch: Array | None, got: Array, wrong: Array) 
     """The expected values are PyTorch's where it agrees with the spec, or else the spec's."""
     expected = answer.values if pytorch is None else pytorch
     where = tuple(map(int, np.unravel_index(int(wrong.argmax()), wrong.shape)))
-    start = max(min(where[-1] - 2, got.shape[-1] - _SHOWN), 0) if where else 0
+    axis = max((at for at, length in enumerate(got.shape) if length > 1), default=None)
+    line = tuple(slice(None) if at == axis else index for at, index in enumerate(where))
+    start = 0 if axis is None else max(min(where[axis] - 2, got.shape[axis] - _SHOWN), 0)
     with np.errstate(all="ignore"):
         errors = np.abs(widen(got[wrong]) - widen(expected[wrong]))
     bound = None
@@ -55,8 +57,8 @@ def difference(answer: Answer, pytorch: Array | None, got: Array, wrong: Array) 
         where=where,
         wrong=int(np.count_nonzero(wrong)),
         size=got.size,
-        expected=show(np.atleast_1d(expected)[where[:-1]], start),
-        got=show(np.atleast_1d(got)[where[:-1]], start),
+        expected=show(np.atleast_1d(expected[line]), start),
+        got=show(np.atleast_1d(got[line]), start),
         expected_by="spec" if pytorch is None else "PyTorch",
         largest_error=float(errors.max(initial=0.0, where=np.isfinite(errors))),
         bound=bound,

@@ -78,15 +78,19 @@ def _is_valid(mode: SweepMode) -> bool:
     return mode.cases(3, 5)[0].ruling.standing is Standing.VALID
 
 
-def _pytorch_modes() -> Iterator[tuple[str, SweepMode]]:
+def mode_key(call: Interpolate) -> str:
+    optional = call.antialias and call.mode != "lanczos"
+    return call.mode + "+corners" * bool(call.align_corners) + "+antialias" * optional
+
+
+def pytorch_calls() -> Iterator[ResizeMode]:
+    """Each of PyTorch's modes with each of its options."""
     flags = (False, True)
     for (name, mode), antialias, corners in itertools.product(resize.MODES.items(), flags, flags):
         call = Interpolate(mode=name, align_corners=corners or None, antialias=antialias)
         swept = ResizeMode(call, 4 if 4 in mode.ranks else mode.ranks[0])
         if _is_valid(swept):
-            optional = antialias and name != "lanczos"
-            yield name + "+corners" * corners + "+antialias" * optional, swept
-    yield from ((name, PadMode(name)) for name in pad.MODES)
+            yield swept
 
 
 def _preset_modes(name: str) -> Iterator[tuple[str, SweepMode]]:
@@ -97,10 +101,12 @@ def _preset_modes(name: str) -> Iterator[tuple[str, SweepMode]]:
         lowered = preset.lower(case.shape, case.forward_shape, DTYPES[case.dtype]).convention
         if (key := (preset.mode, replace(lowered.essential(), constant=0))) not in seen:
             seen.add(key)
-            options = (f"{option}={value}".lower() for option, value in preset.options().items())
-            yield "+".join([preset.mode, *options]), mode
+            yield preset.key, mode
 
 
 def modes(convention: str | None = None) -> dict[str, SweepMode]:
     """By their keys: a mode's name, and then `+` and each option."""
-    return dict(_preset_modes(convention) if convention else _pytorch_modes())
+    if convention:
+        return dict(_preset_modes(convention))
+    resizes: dict[str, SweepMode] = {mode_key(each.call): each for each in pytorch_calls()}
+    return resizes | {name: PadMode(name) for name in pad.MODES}

@@ -76,7 +76,7 @@ def _invoke(target: Target, function: Function, case: Case, x: Any, out: Any = N
     return target.arrays.gradient(direct, case.shape, x)
 
 
-def _destination(target: Target, function: Function, case: Case) -> Guarded | None:
+def destination(target: Target, function: Function, case: Case) -> Guarded | None:
     if not (function.takes_out and function.operator == case.op and target.arrays.mutable):
         return None
     # A destination of a made-up shape could itself be why a refused call raises.
@@ -104,7 +104,7 @@ def attempt(
     """Runs the case on `x`, which the target may damage. `clock` is held while the target runs."""
     function, arrays, in_place = target.function(case.op), target.arrays, case.operator.in_place
     assert function is not None
-    out = _destination(target, function, case)
+    out = destination(target, function, case)
     reply = Reply()
     held: list[Held | None] = []
     with clock or nullcontext():

@@ -130,8 +130,15 @@ class Function:
                 raise Unsupported(f"{self.operator} has no parameter {name}")
         return keywords
 
-    def __call__(self, leading: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    def arranged(
+        self, leading: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """The arguments as this function takes them: by position, and by name."""
         count = len(leading) - len(self._by_name)
         named = {**dict(zip(self._by_name, leading[count:], strict=True)), **keywords}
         slots = [named.pop(parameter.name, parameter.default) for parameter in self._slots]
-        return self._function(*leading[:count], *slots, **named)
+        return [*leading[:count], *slots], named
+
+    def __call__(self, leading: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        positional, named = self.arranged(leading, keywords)
+        return self._function(*positional, **named)

@@ -77,7 +77,8 @@ class Near:
     """Each component within `bound` of `exact` (rules accuracy.bound.1 and accuracy.finite.1).
 
     `may` and `must` mark the outputs that may and that must be non-finite. An infinite bound
-    leaves an output unjudged.
+    leaves an output unjudged. Where `exact` is the middle of a range of integers, `nominal` is
+    the one that exact arithmetic gives.
     """
 
     dtype: DType
@@ -85,6 +86,7 @@ class Near:
     bound: Array
     may: Array | None = None
     must: Array | None = None
+    nominal: Array | None = None
 
     @property
     def shape(self) -> Shape:
@@ -93,6 +95,8 @@ class Near:
     @property
     def values(self) -> Array:
         """The exact result, for display."""
+        if self.nominal is not None:
+            return self.nominal
         shown = self.exact if self.must is None else np.where(self.must, np.nan, self.exact)
         if self.dtype.kind == "c":
             return np.ascontiguousarray(shown).view(np.complex128)[..., 0]

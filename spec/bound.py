@@ -236,11 +236,11 @@ def rounded(
     slack = real.bound + 4 * unit.sum * (np.abs(real.exact) + abs(zero_point))
     if zero_point:
         slack = slack + forward(values.astype(np.float64) - zero_point, passes, unit).bound
-    low, high = (
-        np.clip(to_integer(real.exact + side * slack), *saturation(values.dtype))
-        for side in (-1, 1)
+    low, nominal, high = (
+        np.clip(to_integer(np.round(real.exact, 9) + side * slack), *saturation(values.dtype))
+        for side in (-1, 0, 1)
     )
-    return Near(values.dtype, (low + high) / 2, (high - low) / 2 + 0.25)
+    return Near(values.dtype, (low + high) / 2, (high - low) / 2 + 0.25, nominal=nominal)
 
 
 @np.errstate(over="ignore", invalid="ignore")

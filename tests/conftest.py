@@ -1,12 +1,18 @@
 import json
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from opconform.cli import main
+from opconform.conformance.judge import Bench
+from opconform.conformance.witness import Witness
+from opconform.implementations.arrays import Arrays
+from opconform.implementations.functions import SIGNATURES, Function
+from opconform.implementations.targets import Source, Target, load
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -59,3 +65,44 @@ def kernel(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def catalogued(kernel):
+    """Writes a target that is one of the kernels under tests/kernels, given as an expression."""
+
+    def write(expression):
+        return kernel(f"""
+            import sys
+            sys.path.append({str(Path(__file__).parent)!r})
+            from kernels import confined, correct, plain, wrong
+            from kernels.catalogue import WRONG, both
+            globals().update(plain.functions({expression}))
+        """)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def witness():
+    return Witness()
+
+
+@pytest.fixture(scope="session", params=["reference", "jax", "cupy-host"])
+def ours(request):
+    """Each of our three implementations, as the object that has its functions."""
+    return Source(request.param).module()
+
+
+@pytest.fixture(scope="session")
+def bench(witness):
+    """Judges in this process, given a built-in name or an object that has the functions."""
+
+    def make(target, **options):
+        if isinstance(target, str):
+            return Bench(load(Source(target)), witness, **options)
+        functions = {name: getattr(target, name, None) for name in SIGNATURES}
+        offered = {name: Function(name, each) for name, each in functions.items() if each}
+        return Bench(Target(offered, Arrays(), "a test"), witness, **options)
+
+    return make

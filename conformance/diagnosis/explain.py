@@ -35,6 +35,12 @@ def _first(lab: Lab, trial: Trial, *tests: Test) -> Diagnosis | None:
     return next(filter(None, (test(lab, trial) for test in tests)), None)
 
 
+def _typical(case: Case) -> list[Case]:
+    """The same options and layout, at sizes that are special in no way."""
+    family = case.operator.family
+    return [] if family == "fill" else [typical_pad(case)] if family == "pad" else typical(case)
+
+
 def _strides(lab: Lab, trial: Trial) -> Explanation:
     case, wrong = trial.case, wrong_mask(trial)
     in_destination = case.out != "dense" and lab.passes(replace(case, out="dense"))
@@ -58,10 +64,8 @@ def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
     case = trial.case
     if found and found.fitted and found.why.cause != "integer-rounding":
         return found
-    if found and case.operator.family != "fill":
-        usual = [typical_pad(case)] if case.operator.family == "pad" else typical(case)
-        if found.why.cause != "axes-mixed" and lab.passes(*usual):
-            return Diagnosis(replace(found.why, follows=("strides",)))
+    if found and found.why.cause != "axes-mixed" and lab.passes(*_typical(case)):
+        return Diagnosis(replace(found.why, follows=("strides",)))
     if (
         found
         and found.why.cause in ("integer-rounding", "precision")
@@ -86,17 +90,36 @@ def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
             return Diagnosis(
                 Explanation("stale-state", summary, fix, "call.result.1", follows=_MAY_VARY)
             )
-    return found or Diagnosis(as_seen(case, trial.judgement))
+    if not found and symptom is Symptom.VALUES and case.dtype != "float32":
+        # A coarse dtype can blur a fault that float32 shows clearly.
+        wide = replace(case, dtype="float32")
+        if lab.fails(wide):
+            return _forward(lab, lab.trial(wide), where)
+    why = as_seen(case, trial.judgement)
+    if symptom is Symptom.VALUES and relative_error(trial) < 0.25:
+        why = replace(why, follows=("precision", "integer-rounding"))
+    return found or Diagnosis(why)
+
+
+def _twins(lab: Lab, case: Case) -> tuple[Case, Case] | None:
+    """A backward case and its forward twin that both fail: this one, or else a typical one."""
+    if not lab.bench.target.function(forward_twin(case).op):
+        return None
+    for each in (case, *_typical(case)):
+        twin = replace(forward_twin(each), data="noise")
+        if lab.fails(twin) and lab.fails(each):
+            return each, twin
+    return None
 
 
 def _backward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
     case, symptom = trial.case, trial.judgement.symptom
     if symptom not in _OPEN and not (symptom is Symptom.STRAY_WRITE and where is Context.LAYOUT):
         return Diagnosis(as_seen(case, trial.judgement))
-    twin, follows = replace(forward_twin(case), data="noise"), []
-    if lab.bench.target.function(twin.op) and lab.fails(twin):
-        forward = explain(lab, twin, context(lab.bench, twin))
-        if where is Context.NONE and gradients.mirrors(trial, lab.trial(twin)):
+    follows = []
+    if twins := _twins(lab, case):
+        forward = explain(lab, twins[1], context(lab.bench, twins[1]))
+        if where is Context.NONE and gradients.mirrors(*map(lab.trial, twins)):
             return forward
         follows += [forward.why.cause] * (forward.why.cause in _UNLIKE_BEHIND)
     why = gradients.wrong_gradient(lab, trial)

@@ -144,13 +144,8 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
     return Diagnosis(Explanation("filter", summary, filter_fix(right)))
 
 
-def fit(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
-    """For a table that differs from the right one away from the border."""
+def _unknown_mistake(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
     weights, rows = reading.weights, inner_rows(axis)
-    if not np.isfinite(weights[rows]).all():
-        return None
-    if found := _known_mistake(reading, axis, mode):
-        return found
     index = np.nan_to_num(weights).argmax(axis=1)
     copies = np.abs(weights - np.eye(axis.in_size)[index])[rows].max() <= reading.noise
     if axis.convention.filter is Filter.NEAREST:
@@ -167,3 +162,16 @@ def fit(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
         )
         return Diagnosis(why, fitted=True)
     return _wrong_weights(reading, axis)
+
+
+def fit(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
+    """For a table that differs from the right one away from the border."""
+    weights, rows = reading.weights, inner_rows(axis)
+    if not np.isfinite(weights[rows]).all():
+        return None
+    found = _known_mistake(reading, axis, mode) or _unknown_mistake(reading, axis, mode)
+    few_taps = axis.convention.filter is Filter.BINS and axis.in_size < axis.out_size
+    if found and few_taps and found.why.cause == "mode":
+        # When area enlarges, it is so close to nearest that wrong bins can make it that.
+        return replace(found, why=replace(found.why, follows=("filter",)))
+    return found

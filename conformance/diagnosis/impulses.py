@@ -6,6 +6,7 @@ import numpy as np
 
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis.lab import Lab
+from opconform.conformance.layouts import OUT_LAYOUTS
 from opconform.spec.dtypes import DTYPES, Array, DType, float_info, is_integral, value_range
 
 LONGEST = 100
@@ -35,6 +36,8 @@ def _levels(dtype: DType) -> tuple[float, float, float]:
 
 def read(lab: Lab, case: Case, position: int, line: tuple[int, ...]) -> Reading | None:
     """The table of one axis, along the line of outputs through the index `line`."""
+    if case.layout not in OUT_LAYOUTS:  # its elements share memory, so it cannot hold an impulse
+        return None
     dtype, n = DTYPES[case.dtype], case.shape[position]
     background, height, noise = _levels(dtype)
     responses = []

@@ -13,6 +13,8 @@ from opconform.spec.answers import ALLOWANCES
 # These say what was seen and not why, so they come after the causes that do.
 _LESS_TELLING = ("refuses-valid", "accepts-invalid", "unexplained")
 _MOST_LISTED = 5
+# For the other causes it is chance which ratios fail.
+_HIDDEN_BY_SIZE = ("coordinate", "index-rounding", "filter", "border", "mode", "gradient")
 
 
 def _family(part: Part) -> str:
@@ -128,9 +130,15 @@ def _finding(
     parts = [*own, *effects]
     # Of several wordings of one fault, the one that most cases got is the surest.
     votes = sum((Counter({part.explanation.summary: part.cases}) for part in own), Counter())
-    best = min(
-        own, key=lambda p: (-votes[p.explanation.summary], p.explanation.summary, _preference(p))
-    )
+    wording = max(
+        own,
+        key=lambda p: (
+            not p.explanation.follows,
+            votes[p.explanation.summary],
+            p.explanation.summary,
+        ),
+    ).explanation.summary
+    best = min((part for part in own if part.explanation.summary == wording), key=_preference)
     why, example, cases = best.explanation, best.example, _cases(parts)
     return Finding(
         op=best.op,
@@ -141,7 +149,7 @@ def _finding(
         summary=why.summary,
         rule=why.rule or example.rule,
         conditions=_conditions(parts, cells),
-        hidden_by=_hidden_by(parts),
+        hidden_by=_hidden_by(parts) if why.cause in _HIDDEN_BY_SIZE else [],
         error=_error([part for part in own if part.dtype == best.dtype]),
         fix=why.fix,
         allow=_allow(parts, cases),

@@ -68,7 +68,7 @@ def _analyse(lab: Lab, trial: Trial) -> Diagnosis | None:
             return Diagnosis(why, fitted=True)
     if (wrong := wrong_mask(trial)) is None:
         return None
-    if found := values.altered_copies(trial) or values.constant(lab, trial):
+    if found := values.constant(lab, trial) or values.altered_copies(trial):
         return found
     if (wrong & ~values.outside(trial)).any():
         return mixed_planes(lab, trial) or _shifted(trial)
@@ -148,7 +148,8 @@ def explain_pad(lab: Lab, trial: Trial) -> Diagnosis | None:
     typical = typical_pad(trial.case)
     if lab.fails(typical):
         probe = lab.trial(typical)
-        if probe.judgement.symptom is trial.judgement.symptom:
+        symptoms = {probe.judgement.symptom, trial.judgement.symptom}
+        if len(symptoms) == 1 or symptoms == {Symptom.VALUES, Symptom.SHAPE}:
             return _analyse(lab, probe)
     found = values.constant(lab, trial) if not _crops(trial.case) else None
     return found or _needed(lab, trial) or _analyse(lab, trial)

@@ -34,6 +34,7 @@ _TYPICAL = (13, 29)
 _TYPICAL_VOLUME = (11, 17)
 # Float16 cannot hold its coordinates, while 16.16 fixed point still errs only near a tie.
 _LONG = (2500, 3001)
+_SMALL = 20_000
 
 
 def _plain(case: Case) -> Case:
@@ -109,12 +110,12 @@ def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
     if trial.judgement.symptom is not Symptom.VALUES or not lab.passes(with_pairs(case, {})):
         return None
     ratios = [m / n for n, m in pairs(case).values()]
-    if np.allclose(ratios, call.scale_factor, rtol=1e-5) and _at_ties(trial):
-        return None
     summary = "it is right by size, but wrong by scale_factor"
     fix = "the step is 1 / scale_factor, but in / out with recompute_scale_factor, corners or area"
     flipped = replace(call, recompute_scale_factor=not call.recompute_scale_factor)
     fitted = admits(expectation(replace(case, call=flipped), trial.x).answer, trial.reply.values)
+    if (not fitted or np.allclose(ratios, call.scale_factor, rtol=1e-5)) and _at_ties(trial):
+        return None
     if fitted and call.recompute_scale_factor:
         summary = "recompute_scale_factor is ignored"
     elif fitted and all(m in (n, 2 * n) for n, m in pairs(case).values()):
@@ -126,7 +127,7 @@ def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
 
 
 def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
-    case = trial.case
+    case = trial.case if trial.case.elements < _SMALL else _plain(trial.case)
     units = {at: pair for at, pair in pairs(case).items() if 1 in pair}
 
     def lengthened(length: int) -> Case:
@@ -135,7 +136,9 @@ def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
 
         return with_pairs(case, {at: (longer(n, m), longer(m, n)) for at, (n, m) in units.items()})
 
-    if not units or case.elements > 20_000 or not lab.passes(lengthened(2), lengthened(3)):
+    if not units or case.elements > _SMALL or not lab.fails(case):
+        return None
+    if not lab.passes(lengthened(2), lengthened(3)):
         return None
     outputs = {at: (n, 2) for at, (n, m) in units.items() if m == 1}
     side = "output" if outputs and lab.passes(with_pairs(case, outputs)) else "input"

@@ -96,6 +96,13 @@ def _stops_at(lab: Lab, case: Case, position: int, length: int) -> bool:
     return all(mask is not None and _along(mask, position).argmax() == length for mask in masks)
 
 
+def _stops_after(lab: Lab, case: Case, count: int) -> bool:
+    last = len(case.shape) - 1
+    longer = with_result_length(case, last, case.result_shape[last] + 3)
+    wrong = wrong_mask(lab.trial(longer)) if lab.fails(longer) else None
+    return wrong is not None and wrong.argmax() == count and count < _GRID_LIMIT // 2
+
+
 def tail(lab: Lab, trial: Trial) -> Diagnosis | None:
     case, wrong = trial.case, wrong_mask(trial)
     if wrong is None or not wrong.ndim:
@@ -112,11 +119,11 @@ def tail(lab: Lab, trial: Trial) -> Diagnosis | None:
         elif start and start % 4 == 0 and _stops_at(lab, case, position, start):
             summary = f"only the first {start:,} elements on {axis} are right"
             fix = "cover the whole axis: launch more blocks, or let each thread loop"
-        elif flat and flat % 64 == 0 and flat < wrong.size - 8 and wrong.ravel()[flat:].all():
-            summary = f"only the first {flat:,} elements are right"
-            fix = "cover the whole result: launch more blocks, or let each thread loop"
-            return Diagnosis(Explanation("tail", summary, fix, "call.result.1"))
         else:
             continue
+        return Diagnosis(Explanation("tail", summary, fix, "call.result.1"), fitted=True)
+    if flat and flat % 64 == 0 and _stops_after(lab, case, flat):
+        summary = f"only the first {flat:,} elements are right"
+        fix = "cover the whole result: launch more blocks, or let each thread loop"
         return Diagnosis(Explanation("tail", summary, fix, "call.result.1"), fitted=True)
     return None

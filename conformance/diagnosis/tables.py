@@ -16,7 +16,7 @@ from opconform.conformance.ids import case_id
 from opconform.conformance.judge import Trial, admits
 from opconform.spec.answers import widen
 from opconform.spec.convention import Convention, Filter, Resize
-from opconform.spec.dtypes import DTYPES, Array, is_integral
+from opconform.spec.dtypes import DTYPES, Array, is_integral, value_range
 from opconform.spec.plan_answers import answer, at_border
 from opconform.spec.resample import Resample
 from opconform.spec.resize import Interpolate
@@ -59,8 +59,26 @@ def _border(trial: Trial, plan: Resize, wrong: Array) -> Diagnosis | None:
     return Diagnosis(Explanation("border", summary, border_fix(right)), fitted=True)
 
 
-def arithmetic(lab: Lab, trial: Trial) -> Diagnosis | None:
-    """For a case whose taps are right, or too many to read."""
+def _offset(lab: Lab, case: Case) -> Diagnosis | None:
+    """For integers that all come back too high or too low by the same amount."""
+    dtype = DTYPES[case.dtype]
+    if dtype.kind not in "iu":
+        return None
+    low, high = (min(max(end, -1024), 1023) for end in value_range(dtype))
+    shifts = []
+    for level in (low + (high - low) * fifths // 5 for fifths in (3, 4)):
+        if (flat := lab.output(case, np.full(case.shape, level, dtype))) is None:
+            return None
+        shifts.append(float(np.median(flat)) - level)
+    if abs(shifts[0]) <= 2 or abs(shifts[0] - shifts[1]) > 2:
+        return None
+    summary = "every result is off by the same amount, as if a zero point were wrong"
+    fix = "take the zero point off before the sum, and add the same one back after it"
+    return Diagnosis(Explanation("value-cast", summary, fix), fitted=True)
+
+
+def _arithmetic(trial: Trial) -> Diagnosis | None:
+    """For a case whose taps are right."""
     case, error = trial.case, relative_error(trial)
     if lowered(case).copies:
         return altered_copies(trial)
@@ -72,12 +90,6 @@ def arithmetic(lab: Lab, trial: Trial) -> Diagnosis | None:
             "accuracy.bound.1",
         )
         return Diagnosis(why) if error < 0.05 else None
-    level = np.full(case.shape, 60, trial.x.dtype)
-    flat = lab.output(case, level)
-    if flat is not None and abs(shift := float(np.median(flat)) - 60) > 2:
-        summary = f"a constant 60 comes back as {60 + shift:g}: an offset or a scale is wrong"
-        fix = "take the zero point off before the sum, and add the same one back after it"
-        return Diagnosis(Explanation("value-cast", summary, fix), fitted=True)
     convention = lowered(case).convention
     fix = f"round by {convention.integer} and saturate (opconform spec convention.integer)"
     if case.operator.witnessed:
@@ -109,7 +121,7 @@ def _tables(lab: Lab, trial: Trial, plan: Resize, wrong: Array) -> Diagnosis | N
         taps = picture(caption, fitting.matrix(axis), reading.weights)
         return found and replace(found, taps=taps)
     mixed = mixed_planes(lab, trial) if relative_error(trial) > 0.05 else None
-    return mixed or arithmetic(lab, trial)
+    return mixed or _arithmetic(trial)
 
 
 def analyse(lab: Lab, case: Case) -> Diagnosis | None:
@@ -118,6 +130,10 @@ def analyse(lab: Lab, case: Case) -> Diagnosis | None:
     if key not in lab.analysed:
         trial, plan, found = lab.trial(case), lowered(case), None
         if (wrong := wrong_mask(trial)) is not None:
-            found = _border(trial, plan, wrong) or _tables(lab, trial, plan, wrong)
+            found = (
+                _border(trial, plan, wrong)
+                or _offset(lab, case)
+                or _tables(lab, trial, plan, wrong)
+            )
         lab.analysed[key] = found
     return lab.analysed[key]

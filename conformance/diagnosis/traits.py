@@ -13,7 +13,7 @@ _LADDERS = {
     "an axis longer than {}": (16, 32, 64, 128, 256, 1024, 2048, 32768, 65535),
 }
 # Users' own tests mostly have these, so it helps to know that a fault never shows there.
-HIDING = ("whole-number ratios", "whole-number enlargements", "enlargements", "dense inputs")
+HIDING = ("whole-number ratios", "whole-number enlargements", "enlargements")
 
 
 _INCIDENTAL = (
@@ -91,7 +91,6 @@ def hiding(case: Case) -> set[str]:
         exact and all(max(pair) % min(pair) == 0 for pair in lengths),
         exact and all(m % n == 0 for n, m in lengths),
         exact and all(m >= n for n, m in lengths),
-        case.layout == "dense" and case.operator.has_input,
     )
     return {trait for trait, has in zip(HIDING, true, strict=True) if has}
 

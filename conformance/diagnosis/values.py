@@ -84,7 +84,9 @@ def constant(lab: Lab, trial: Trial) -> Diagnosis | None:
     else:
         summary = "the value is ignored, or cast to the wrong bits"
     fix = "cast the value once, straight to the dtype, and copy those bits (opconform spec fill)"
-    return Diagnosis(Explanation("value-cast", summary, fix), fitted=True)
+    return Diagnosis(
+        Explanation("value-cast", summary, fix, follows=("tail",) * (not got.ndim)), fitted=True
+    )
 
 
 def outside(trial: Trial) -> np.ndarray:

@@ -201,7 +201,7 @@ def _values(v: _Variant) -> Iterator[Case]:
 def _small_pairs(v: _Variant) -> Iterator[Case]:
     """Every pair of short lengths, for a fault that no ratio describes."""
     if v.draw.is_main:
-        for n, m in itertools.product(range(1, 8 if v.draw.backward else 14), repeat=2):
+        for n, m in itertools.product(range(1, 8 if v.draw.backward else 16), repeat=2):
             yield v.case((1, 2), v.around(v.draw.pick(v.places), (n, m)))
 
 

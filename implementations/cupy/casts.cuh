@@ -11,8 +11,7 @@ enum Type {
 // A float with E exponent bits and M mantissa bits. Without INF, only all-ones is special: NaN.
 template <int E, int M, bool INF>
 struct Narrow {
-  static const unsigned SIGN = 1u << (E + M);
-  static const unsigned OVERFLOWED = INF ? SIGN - (1u << M) : SIGN - 1;
+  enum : unsigned { SIGN = 1u << (E + M), OVERFLOWED = INF ? SIGN - (1u << M) : SIGN - 1 };
   static const int BIAS = (1 << (E - 1)) - 1;
 
   static __device__ float decode(unsigned bits) {

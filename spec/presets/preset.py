@@ -47,6 +47,13 @@ class Preset(ABC):
         given = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
         return {name: v for name, (v, default) in given.items() if v != default and name != "mode"}
 
+    @property
+    def key(self) -> str:
+        """The mode, and then `+` and each option that is not at its default."""
+        return "+".join(
+            [self.mode, *(f"{n}={value}".lower() for n, value in self.options().items())]
+        )
+
     def lower(self, shape: Shape, out: Shape, dtype: DType, *, backward: bool = False) -> Resize:
         """Raises Refused for a call that the library refuses, or that is not modelled."""
         for name, known in self.choices.items():

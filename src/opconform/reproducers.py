@@ -1,17 +1,52 @@
 """Writing the script of each finding."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from opconform import files
+from opconform.conformance.diagnosis.finding import Finding
+from opconform.conformance.diagnosis.script import Order, script
+from opconform.conformance.ids import parse_case
+from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.record import Run
+from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Source
 
+_TIMEOUT = 600
 
-def write(folder: Path, sources: Sequence[Source], run: Run) -> None:
-    """`sources` are in the order of the run's targets."""
+
+def _scripts(source: Source, findings: Sequence[Finding]) -> list[str]:
+    def make(worker: Worker, finding: Finding) -> str:
+        comments = [
+            f"{source.name} {finding.op}: {finding.summary}",
+            finding.example.call,
+            finding.replay,
+        ]
+        case, said = parse_case(finding.smallest), list(filter(None, comments))
+        # The target is run to size the tolerance, unless that would kill the worker.
+        for survives in (True, False)[finding.verdict != "fail" :]:
+            (made,) = worker.run(script, [Order(source, case, said, survives)])
+            if isinstance(made, str):
+                return made
+        raise UsageError(f"cannot make the script of {finding.smallest}: the worker died")
+
+    with Pool(source, 1, _TIMEOUT) as pool:
+        return [next(pool.each(make, [finding])) for finding in findings]
+
+
+def write(folder: Path, sources: Sequence[Source], run: Run) -> list[Path]:
+    """One script for each finding that has a case which ran. It exits 0 once the fault is gone.
+
+    `sources` are in the order of the run's targets.
+    """
+    written = []
     folder.mkdir(parents=True, exist_ok=True)
     for source, target in zip(sources, run.targets, strict=True):
-        for number, finding in enumerate(target.findings, 1):
-            path = folder / f"{source.name}-{number}-{finding.cause}.sh"
-            files.write(path, f"{finding.replay}\n".encode())
+        findings = [each for each in target.findings if each.verdict != "not_run"]
+        made = _scripts(source, findings) if findings else []
+        for number, (finding, text) in enumerate(zip(findings, made, strict=True), 1):
+            name = re.sub(r"\W+", "_", f"repro_{target.name[:60]}_{number}_{finding.cause}")
+            written.append(folder / f"{name}.py")
+            files.write(written[-1], text.encode())
+    return written

@@ -1,0 +1,141 @@
+"""Reading an array that someone saved. Nothing is unpickled, and nothing large is allocated."""
+
+import math
+import re
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+from pickle import UnpicklingError
+
+import numpy as np
+from numpy.lib.format import open_memmap
+
+from opconform.conformance.ids import MAX_ELEMENTS, MAX_RANK, choice
+from opconform.implementations.errors import UsageError, describe
+from opconform.spec.dtypes import DTYPES, Array, DType, Shape
+
+MAX_BYTES = 2**30
+_SHORT = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "s": "int", "u": "uint"}
+_C_NAMES = {"half": "float16", "float": "float32", "double": "float64"}
+_CONTAINERS = (".npz", ".pt", ".pth", ".safetensors")
+
+
+def parse_dtype(text: str) -> DType:
+    """Takes `float32`, `f32`, `fp32`, `torch.float32` and `GGML_TYPE_F32` alike."""
+    name = text.strip().lower().rpartition(".")[2].removeprefix("ggml_type_")
+    if (short := re.fullmatch(r"([a-z]+)(\d+)", name)) and short[1] in _SHORT:
+        name = _SHORT[short[1]] + short[2]
+    return DTYPES[choice(_C_NAMES.get(name, name), DTYPES, "dtype")]
+
+
+def parse_shape(text: str) -> Shape:
+    """Takes `1,3,8,8`, `1x3x8x8`, `(1, 3, 8, 8)` and `torch.Size([1, 3, 8, 8])` alike."""
+    inner = text.strip().lower().removeprefix("torch.size").strip("()[] ,")
+    lengths = re.split(r"\s*[,x\u00d7;]\s*|\s+", inner)
+    if not all(re.fullmatch(r"[0-9]{1,18}", length) for length in lengths):
+        raise UsageError(f"cannot read the shape {text[:100]!r}; write it as 1,3,8,8")
+    return tuple(map(int, lengths))
+
+
+def _split(text: str) -> tuple[Path, str | None]:
+    """A file, and the name of an array in it after a colon."""
+    place, _, name = text.rpartition(":")
+    return (Path(place), name) if place.lower().endswith(_CONTAINERS) else (Path(text), None)
+
+
+def is_raw(text: str) -> bool:
+    return _split(text)[0].suffix.lower() not in (".npy", *_CONTAINERS)
+
+
+def _member(path: Path, names: Collection[str], wanted: str | None, role: str) -> str:
+    """The named array; or else the only one, or the one called `input` or `output`."""
+    if wanted is None and (len(names) == 1 or role in names):
+        return role if role in names else next(iter(names))
+    if wanted not in names:
+        listed = ", ".join(sorted(names)[:8]) or "no array"
+        raise UsageError(f"{path} holds {listed}; name the {role} as {path}:NAME")
+    return str(wanted)
+
+
+def _from_npz(path: Path, name: str | None, role: str) -> Array:
+    with zipfile.ZipFile(path) as archive:
+        members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
+        member = members[_member(path, members, name, role)]
+        if member.file_size > MAX_BYTES:
+            raise UsageError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
+        with archive.open(member) as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _from_torch(path: Path, name: str | None, role: str) -> Array:
+    import safetensors.torch
+    import torch
+
+    from opconform.implementations.torch_arrays import to_numpy
+
+    if path.suffix.lower() == ".safetensors":
+        loaded: object = safetensors.torch.load_file(path)
+    else:
+        try:
+            loaded = torch.load(path, "cpu", weights_only=True, mmap=True)
+        except UnpicklingError:
+            raise UsageError(f"{path} holds more than tensors, and is not unpickled") from None
+    if isinstance(loaded, dict):
+        tensors = {str(k): v for k, v in loaded.items() if isinstance(v, torch.Tensor)}
+        loaded = tensors[_member(path, tensors, name, role)]
+    if not isinstance(loaded, torch.Tensor):
+        raise UsageError(f"{path} holds a {type(loaded).__name__}, not a tensor")
+    return to_numpy(loaded)
+
+
+def _from_raw(path: Path, shape: Shape | None, dtype: DType | None) -> Array:
+    if shape is None or dtype is None:
+        raise UsageError(f"{path} is taken for raw bytes, which need --shape and --dtype")
+    size, needed = path.stat().st_size, math.prod(shape) * dtype.itemsize
+    if size != needed:
+        raise UsageError(
+            f"{path} has {size:,} bytes, but shape {shape} of {dtype} needs {needed:,}: "
+            f"it is {'truncated' if size < needed else 'too long'}, or the shape or dtype is wrong"
+        )
+    return np.fromfile(path, dtype).reshape(shape)
+
+
+def _checked(path: Path, values: Array, shape: Shape | None, dtype: DType | None) -> Array:
+    if values.size > MAX_ELEMENTS or values.ndim > MAX_RANK:
+        raise UsageError(f"{path} has more than {MAX_ELEMENTS:,} elements or {MAX_RANK} axes")
+    if shape not in (None, values.shape):
+        raise UsageError(f"{path} has shape {values.shape}, but --shape says {shape}")
+    native = values.dtype.newbyteorder("=")
+    # NumPy saves a dtype that it has no name for, such as bfloat16, as opaque bytes.
+    if dtype is not None and native.kind in "Vu" and native.itemsize == dtype.itemsize:
+        return np.ascontiguousarray(values, native).view(dtype)
+    if native not in DTYPES.values():
+        raise UsageError(
+            f"{path} has the unknown dtype {values.dtype}; if it is bfloat16, say so with --dtype"
+        )
+    if dtype is not None and dtype != native:
+        raise UsageError(f"{path} holds {native}, but --dtype says {dtype}")
+    return values.astype(native, copy=False)
+
+
+def load(text: str, role: str, shape: Shape | None = None, dtype: DType | None = None) -> Array:
+    """Raises UsageError, with the cause, for a file that cannot be read as an array."""
+    path, name = _split(text)
+    if not path.is_file():
+        raise UsageError(f"{path}: no such file")
+    if path.stat().st_size > MAX_BYTES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    suffix = path.suffix.lower()
+    try:
+        if is_raw(text):
+            values = _from_raw(path, shape, dtype)
+        elif suffix == ".npy":
+            values = np.asarray(open_memmap(path, "r"))
+        else:
+            values = (_from_npz if suffix == ".npz" else _from_torch)(path, name, role)
+    except (UsageError, OSError):
+        raise
+    except Exception as error:  # a damaged file fails in many ways
+        cause = "is truncated, or is not a plain array"
+        raise UsageError(f"{path} {cause} in the {suffix} format ({describe(error)})") from None
+    return _checked(path, values, shape, dtype)

@@ -1,0 +1,113 @@
+"""The three things that can be identified: a live target, two dumps, and a folder of probes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from opconform.conformance.identify import dumps, probes
+from opconform.conformance.identify.arrangement import arrange
+from opconform.conformance.identify.fit import Identification, Sample, Traced, trace
+from opconform.conformance.lane import Loss
+from opconform.conformance.pool import Pool, Worker
+from opconform.conformance.sweep_modes import ResizeMode, mode_key, pytorch_calls
+from opconform.implementations.errors import UsageError
+from opconform.implementations.targets import Source
+from opconform.spec.dtypes import Array, DType, Shape
+from opconform.spec.resize import Interpolate
+
+ROLES = ("input", "output")
+
+
+def _each(
+    given: Sequence[str], names: Sequence[str], option: str, *, shared: bool
+) -> list[str | None]:
+    """The value of an option for the input and for the output. Given once, it is for raw files."""
+    if len(given) > 2:
+        raise UsageError(f"{option} is given more than twice")
+    if len(given) == 2:
+        return list(given)
+    raw = [dumps.is_raw(name) for name in names]
+    if given and all(raw) and not shared:
+        raise UsageError(
+            f"both files are raw bytes: give {option} for the input, then for the output"
+        )
+    chosen = raw if any(raw) else [True, shared]
+    return [given[0] if given and wanted else None for wanted in chosen]
+
+
+def _load(name: str, role: str, shape: Shape | None, dtype: DType | None, ggml: bool) -> Array:
+    if ggml and dumps.is_raw(name):
+        return dumps.load(name, role, shape and shape[::-1], dtype)
+    values = dumps.load(name, role, shape, dtype)
+    return values.T if ggml else values
+
+
+def of_dumps(
+    names: Sequence[str], shapes: Sequence[str], dtypes: Sequence[str], layout: str | None
+) -> Identification:
+    """With the layout `ggml`, shapes list the innermost axis first."""
+    x, y = (
+        _load(
+            name,
+            role,
+            dumps.parse_shape(shape) if shape is not None else None,
+            dumps.parse_dtype(dtype) if dtype is not None else None,
+            layout == "ggml",
+        )
+        for name, role, shape, dtype in zip(
+            names,
+            ROLES,
+            _each(shapes, names, "--shape", shared=False),
+            _each(dtypes, names, "--dtype", shared=True),
+            strict=True,
+        )
+    )
+    sample, notes = arrange(x, y, None if layout == "ggml" else layout)
+    subject = f"{x.dtype} {x.shape} -> {y.shape}"
+    return Identification(**vars(trace([sample])), subject=subject, notes=notes)
+
+
+def of_probes(folder: Path) -> Identification:
+    samples, notes = probes.brought_back(folder)
+    return Identification(**vars(trace(samples)), subject=f"the probes in {folder}", notes=notes)
+
+
+def _ask(worker: Worker, modes: Sequence[ResizeMode]) -> list[list[Sample] | Loss | None]:
+    return worker.run(probes.ask, modes)
+
+
+def _modes(lacks_mode: bool) -> dict[str, ResizeMode]:
+    """A function with no `mode` is asked at each rank, with the options that it may have."""
+    if not lacks_mode:
+        return {mode_key(each.call): each for each in pytorch_calls()}
+    return {
+        name + "+corners" * corners + "+antialias" * antialias: ResizeMode(
+            Interpolate(align_corners=corners or None, antialias=antialias), rank
+        )
+        for name, rank in (("4-D", 4), ("3-D", 3), ("5-D", 5))
+        for corners, antialias in ((False, False), (True, False), (False, True))
+    }
+
+
+def of_target(source: Source, timeout: float) -> Identification:
+    source.check()
+    with Pool(source, 1, timeout) as pool:
+        if "interpolate" not in pool.offer.operators:
+            raise UsageError(f"{source.text} has no interpolate to identify")
+        modes = _modes("interpolate" in pool.offer.lacking_mode)
+        (answers,) = pool.each(_ask, [list(modes.values())])
+    traced: dict[str, Traced] = {}
+    notes = []
+    for key, samples in zip(modes, answers, strict=True):
+        if not isinstance(samples, list):
+            notes.append(f"No answer for {key}: {samples.how if samples else 'given up'}.")
+        elif samples:
+            traced[key] = trace(samples)
+    if not traced:
+        raise UsageError(" ".join([f"{source.text} resized none of the float32 probes.", *notes]))
+    if len(traced) == 1:
+        (whole,) = traced.values()
+    else:
+        fits = list(dict.fromkeys(name for each in traced.values() for name in each.fits))
+        calls = {str(call): call for each in traced.values() for call in each.torch}
+        whole = Traced(fits=fits, torch=list(calls.values()), groups=[], separating=[])
+    return Identification(**vars(whole), subject=source.name, notes=notes, modes=traced)

@@ -1,0 +1,121 @@
+"""Targets that misbehave, and runs that are cut short."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from opconform.conformance import pool
+
+CASES = [word for n in range(1, 7) for word in ("--case", f"full:int8:{n}:value=1")]
+HEAD = """
+    import ctypes, os, subprocess, sys, threading, time
+
+    calls = []
+
+    def full(shape, value, dtype):
+        calls.append(shape)
+"""
+TAIL = """
+        return reference.full(shape, value, dtype)
+"""
+
+
+@pytest.fixture
+def target(kernel):
+    return lambda line: kernel(f"{HEAD}        {line}{TAIL}")
+
+
+@pytest.mark.parametrize(
+    ("death", "said"),
+    [
+        ("ctypes.string_at(0)", "killed by SIGSEGV"),
+        ("os.abort()", "killed by SIGABRT"),
+        ("os._exit(0)", "exited with status 0"),
+        ("sys.exit(3)", "exited with status 3"),
+    ],
+)
+def test_a_death_is_pinned_to_its_case_and_the_run_goes_on(cli, target, death, said):
+    path = target(f"if shape == (3,): print('last words', file=sys.stderr, flush=True); {death}")
+    run = cli("check", path, *CASES, "--jobs", 1, save=True)
+    assert (run.status, run.counts["pass"], run.counts["crash"]) == (1, 5, 1)
+    (finding,) = run.findings
+    assert (finding["cause"], finding["smallest"]) == ("crash", "full:int8:3:value=1")
+    assert f"{said}; confirmed alone" in run.output
+    assert finding["example"]["stderr"] == ["last words"]
+
+
+def test_a_crash_is_shrunk(cli, target):
+    run = cli(
+        "check",
+        target("if shape[-1] > 2: os.abort()"),
+        "--case",
+        "full:float32:4x9:value=1",
+        save=True,
+    )
+    assert run.findings[0]["smallest"] == "full:float32:3:value=1"
+
+
+def test_a_crash_that_needs_earlier_cases_is_said_to(cli, target):
+    run = cli("check", target("if len(calls) == 4: os.abort()"), *CASES, "--jobs", 1, save=True)
+    assert (run.status, run.counts["crash"]) == (1, 1)
+    assert "it needs earlier cases" in run.output
+
+
+def test_a_hang_is_a_timeout(cli, target):
+    run = cli("check", target("while shape == (2,): pass"), *CASES, "--timeout", 1, save=True)
+    assert (run.counts["pass"], run.counts["timeout"], run.causes) == (5, 1, ["timeout"])
+
+
+def test_what_is_given_up_is_not_run_and_never_passed(cli, target, monkeypatch):
+    monkeypatch.setattr(pool, "_TOLERANT_SECONDS", 0.5)
+    monkeypatch.setattr(pool, "_TOTAL_SECONDS", 1.5)
+    path = target("if sum(shape) % 3 == 0: time.sleep(60)")
+    run = cli("check", path, "-k", "full", "--timeout", 0.5, "--jobs", 1, save=True)
+    assert run.status == 1
+    assert run.counts["not_run"] > 1000 > run.counts["pass"]
+
+
+@pytest.mark.parametrize(
+    "mischief",
+    [
+        "print('\\x00' * 100_000); os.write(1, b'\\x80junk'); os.write(2, b'\\xff' * 100_000)",
+        "sys.stdin.read()",
+        "os.chdir('/')",
+        "threading.Thread(target=time.sleep, args=(600,)).start()",
+        "sys.stdout.close(); np.seterr(all='raise')",
+    ],
+)
+def test_what_else_a_target_does_cannot_damage_a_result(cli, target, mischief):
+    run = cli("check", target(mischief), *CASES, "--jobs", 1, save=True)
+    assert (run.status, run.counts["pass"]) == (0, 6)
+
+
+def test_a_targets_words_cannot_drive_the_terminal(cli, target):
+    run = cli("check", target("raise ValueError('\\x1b[2Jgone')"), *CASES)
+    assert run.status == 1
+    assert "\\x1b[2Jgone" in run.output
+
+
+@pytest.mark.parametrize(
+    "stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name
+)
+def test_a_run_that_is_stopped_leaves_no_process_and_no_file(target, tmp_path, stop):
+    path = target(
+        "subprocess.Popen(['sleep', '600']); open('started', 'w').close(); time.sleep(600)"
+    )
+    command = [sys.executable, "-m", "opconform", "check", path, "-k", "full", "--json", "run.json"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "started").exists() and process.poll() is None:
+            time.sleep(0.05)
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode not in (0, 1)
+    assert len(family) > 2
+    alive = psutil.wait_procs(family, timeout=3)[1]
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert not (tmp_path / "run.json").exists()
