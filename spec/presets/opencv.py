@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from opconform.spec.convention import (
     Border,
     Convention,
@@ -29,6 +31,15 @@ _MODES = {
 }
 
 
+def _slips(n: int, m: int) -> bool:
+    """Whether a source index rounds to one too few, so that its neighbour's weight 1 wraps to 0."""
+    if m <= n:
+        return False
+    i, growth = np.arange(m), m / n
+    weight = i + 1 - (np.floor(i * (1 / growth)) + 1) * growth
+    return bool((weight.astype(np.float32) >= 1).any())
+
+
 @dataclass(frozen=True, kw_only=True)
 class OpenCv(Preset):
     name = "opencv"
@@ -46,4 +57,6 @@ class OpenCv(Preset):
         plan = self._resizing(shape, out, _MODES[self.mode])
         if self.mode == "area" and (out[0] - shape[0]) * (out[1] - shape[1]) < 0:
             raise not_modelled("area that shrinks one axis and grows the other")
+        if self.mode == "area" and any(map(_slips, shape[:2], out[:2])):
+            raise not_modelled("an enlargement by area in which rounding picks the wrong source")
         return plan

@@ -113,3 +113,9 @@ def test_a_folder_without_ggml_is_a_usage_error(cli):
     outcome = cli("check", "ggml", "--ggml-lib", ".", "--jobs", 1)
     assert outcome.status == 2
     assert "has no libggml-base.so" in outcome.output
+
+
+def test_the_opencv_preset_leaves_out_only_the_areas_that_slip(cli):
+    chosen = ("--convention", "opencv", "--mode", "area", "--max", 18, "--jobs", 1)
+    swept = cli("sweep", "opencv", *chosen, save=True).saved["modes"]["area"]
+    assert (swept["diverging"], swept["unsupported"]) == ([], 1)
