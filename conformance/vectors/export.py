@@ -14,6 +14,7 @@ from opconform.conformance.cases import Case
 from opconform.conformance.ids import case_id
 from opconform.conformance.trial import attempt, make_input
 from opconform.conformance.vectors import manifest
+from opconform.conformance.vectors.experiments import typical_cases
 from opconform.implementations.arrays import Arrays
 from opconform.implementations.errors import UsageError
 from opconform.implementations.functions import SIGNATURES, Function
@@ -54,7 +55,7 @@ def request_of(case: Case) -> Request | None:
     return replace(request, arrays=arrays)
 
 
-def _with_relatives(cases: Iterable[Case]) -> Iterator[Case]:
+def _with_relatives(cases: Iterable[Case], typical: bool) -> Iterator[Case]:
     """Nothing can be asked of a device afterwards, so what grading will ask goes along."""
     for case in cases:
         if case.ruling.standing is Standing.UNDEFINED:
@@ -63,6 +64,8 @@ def _with_relatives(cases: Iterable[Case]) -> Iterator[Case]:
             yield case.earlier()
         yield case
         yield replace(case, layout="dense", out="dense", after=None)
+        if typical:
+            yield from typical_cases(case)
 
 
 def _answer(case: Case, request: Request) -> Answer | None:
@@ -96,12 +99,16 @@ def _write_case(folder: Path, name: str, case: Case, request: Request) -> dict[s
     return entry | {"output": f"outputs/{name}.npy"}
 
 
-def _requests(cases: Iterable[Case]) -> Iterator[tuple[Case, Request]]:
-    return ((case, made) for case in _with_relatives(cases) if (made := request_of(case)))
+def _requests(cases: Iterable[Case], typical: bool = False) -> Iterator[tuple[Case, Request]]:
+    every = {case_id(case): case for case in _with_relatives(cases, typical)}.values()
+    return ((case, made) for case in every if (made := request_of(case)))
 
 
-def export(folder: Path, cases: Sequence[Case]) -> list[dict[str, Any]]:
-    """Writes every file but the manifest, and gives the manifest's entries."""
+def export(folder: Path, cases: Sequence[Case], *, typical: bool) -> list[dict[str, Any]]:
+    """Writes every file but the manifest, and gives the manifest's entries.
+
+    With `typical`, each kind of resize also goes at the sizes from which its faults are named.
+    """
     if not any(_requests(cases)):
         raise UsageError("the selection matches no case that can be exported")
     if folder.exists() and any(folder.iterdir()):
@@ -111,7 +118,7 @@ def export(folder: Path, cases: Sequence[Case]) -> list[dict[str, Any]]:
     entries: dict[str, dict[str, Any]] = {}
     with (folder / REQUESTS).open("wb") as stream:
         stream.write(protocol.HELLO)
-        for case, request in _requests(cases):
+        for case, request in _requests(cases, typical):
             if (digest := manifest.digest(request)) not in entries:
                 entry = _write_case(folder, f"{len(entries) + 1:05}", case, request)
                 entries[digest] = entry | {"digest": digest}

@@ -1,5 +1,6 @@
 """The verdict on a folder of vectors whose outputs have come back."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.record import CellCounts, Run
 from opconform.conformance.selection import Batch, Selection
 from opconform.conformance.vectors import manifest, outputs
+from opconform.conformance.vectors.experiments import typical_cases
 from opconform.conformance.vectors.manifest import Entry
 from opconform.implementations.errors import UsageError
 
@@ -68,10 +70,20 @@ def grade(folder: Path, ids: Sequence[str], settings: runner.Settings) -> Run:
         expected = f"{chosen[0].output} or {folder / outputs.REPLIES}"
         raise UsageError(f"no output came back, so there is nothing to grade: expected {expected}")
     selection = Selection.parse("quick", 0, None, present, None)
-    source = outputs.Returned(f"vectors:{folder}", None, selection.by_convention, outputs=found)
+    typical = {case_id(case): case for each in chosen for case in typical_cases(each.case)}
+    source = outputs.Returned(
+        f"vectors:{folder}",
+        by_convention=selection.by_convention,
+        outputs=found,
+        typical=tuple(typical.values()),
+    )
     run = runner.check([source], selection, settings)
     allowing = [word for allowance in settings.allow for word in ("--allow", allowance)]
     subject = replace(run.targets[0], command=["opconform", "grade", str(folder), *allowing])
     target = tally.target_run(subject, [*subject.cells, *starmap(_missing, missing.items())])
     ids = [case_id(entry.case) for entry in chosen]
+    # An example that was shrunk on recorded planes is not in the manifest.
+    whole = shlex.join(subject.command)
+    findings = [f if f.smallest in ids else replace(f, replay=whole) for f in target.findings]
+    target = replace(target, findings=findings)
     return replace(run, selection=replace(run.selection, cases=ids), targets=[target])

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 from numpy.lib.format import open_memmap
 
+from opconform.conformance.cases import Case
 from opconform.conformance.vectors import manifest
+from opconform.conformance.vectors.experiments import Recording, setting
 from opconform.conformance.vectors.export import request_of
 from opconform.conformance.vectors.manifest import Entry
 from opconform.implementations.arrays import NotAnArray
@@ -137,6 +140,7 @@ class Returned(Source):
     """`text` is `vectors:` and the folder, so that no folder is taken for a built-in target."""
 
     outputs: dict[str, Output] = field(default_factory=dict, compare=False)
+    typical: tuple[Case, ...] = ()
 
     @property
     def _is_python(self) -> bool:
@@ -146,11 +150,24 @@ class Returned(Source):
     def name(self) -> str:
         return Path(self.text.removeprefix("vectors:")).resolve().name
 
+    @cached_property
+    def _recordings(self) -> dict[object, Recording]:
+        found: dict[object, Recording] = {}
+        for request in filter(None, map(request_of, self.typical)):
+            with suppress(KeyError, Unsupported, protocol.Refusal, NotAnArray):
+                self.outputs[manifest.digest(request)].answer(request)
+                found[setting(request)] = Recording(request)
+        return found
+
     def _answer(self, request: Request) -> None:
-        output = self.outputs.get(manifest.digest(request))
-        if output is None:
+        if output := self.outputs.get(manifest.digest(request)):
+            return output.answer(request)
+        recording = self._recordings.get(setting(request))
+        result = recording.result(request.arrays["x"].view) if recording else None
+        if result is None:
             raise Unsupported("this call was not exported")
-        output.answer(request)
+        request.result.view[...] = result.reshape(request.result.view.shape)
+        return None
 
     def module(self) -> SimpleNamespace:
         made = requests.kernels(self._answer, SIGNATURES)

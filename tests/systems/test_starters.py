@@ -77,3 +77,14 @@ def test_init_overwrites_nothing_and_then_writes_nothing(cli, tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
         ("opconform.h", "mine")
     ]
+
+
+def test_grade_names_a_wrong_coordinate_as_check_does(cli, starter, run_vectors):
+    program = starter("c", ("(float)i * step", "((float)i + 0.5f) * step"))
+    chosen = ("-k", "nearest and float32 and forward and 4d", "--sample", 30)
+    cli("vectors", "out", *chosen)
+    run_vectors(program, "out")
+    live = cli("check", f"exec:{program}", *chosen, "--jobs", 1, save=True)
+    graded = cli("grade", "out", "--jobs", 1, save=True)
+    assert graded.causes[0] == "coordinate"
+    assert graded.findings[0]["summary"] == live.findings[0]["summary"]

@@ -35,14 +35,18 @@ def command(
 
     sample = sample or (None if ids else _DEFAULT_SAMPLE)
     plan = Plan(Selection.parse(tier, seed, keywords, ids, sample, convention), SIGNATURES)
-    entries = export.export(folder, [case for batch in plan.batches() for case in batch])
+    cases = [case for batch in plan.batches() for case in batch]
+    entries = export.export(folder, cases, typical=not ids)
     content = {"format": manifest.FORMAT, "opconform": __version__, "cases": entries}
     files.write(folder / manifest.NAME, json.dumps(content, indent=1, allow_nan=False).encode())
     megabytes = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
     if plan.sampled_from:
-        click.echo(f"A sample: {sample:,} of the {plan.sampled_from:,} selected cases.")
+        click.echo(
+            f"A sample of {sample:,} of the {plan.sampled_from:,} selected cases, "
+            "with the cases that help to name a cause."
+        )
     click.echo(
-        f"Wrote {counted(len(entries))} to {folder}, dense twins included ({megabytes:.1f} MB).\n"
+        f"Wrote {counted(len(entries))} to {folder} ({megabytes:.1f} MB).\n"
         f"Save each result where {manifest.NAME} says, then run: "
         f"opconform grade {shlex.quote(str(folder))}"
     )
