@@ -1,7 +1,7 @@
 """PyTorch as a target. It takes tensors, and its gradients come from autograd."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import lru_cache, wraps
 from types import SimpleNamespace
 from typing import Any
 
@@ -40,11 +40,17 @@ def on_device(device: str) -> SimpleNamespace:
     return _kernels(device, lambda function: function)
 
 
+@lru_cache(maxsize=1)
+def _forget_others(call: str) -> None:
+    """Past a few variants of one function, PyTorch compiles no more. A repeat costs nothing."""
+    torch.compiler.reset()
+
+
 def _compiling(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*leading: Any, **options: Any) -> Any:
-        # Past a few variants of one function, PyTorch would quietly run it eagerly.
-        torch.compiler.reset()
+        views = [(x.shape, x.stride(), x.dtype) if torch.is_tensor(x) else x for x in leading]
+        _forget_others(repr((function, views, options)))
         traced = torch.compile(lambda: function(*leading, **options), fullgraph=True, dynamic=False)
         return traced()
 

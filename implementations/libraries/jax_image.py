@@ -12,6 +12,9 @@ from opconform.spec.presets.jax_image import JaxImage
 
 __version__ = f"JAX {jax.__version__}"
 _LIBRARY = LIBRARIES["jax.image"]
+# JAX keeps about a megabyte for each shape, which would come to gigabytes over a sweep.
+_MOST_COMPILED = 200
+_compiled: set[object] = set()
 
 
 def resize(x: Array, shape: Shape, convention: JaxImage) -> Array:
@@ -19,8 +22,10 @@ def resize(x: Array, shape: Shape, convention: JaxImage) -> Array:
     # Its filters turn integers into floats, and it narrows 64-bit types.
     integers = ("uint8", "int8", "int16", "int32") if convention.mode == "nearest" else ()
     require(x.dtype, "float32", *HALVES, *integers)
-    # One compiled program is kept for each shape, which would take gigabytes over a sweep.
-    jax.clear_caches()  # type: ignore[no-untyped-call]
+    _compiled.add((x.shape, x.dtype, tuple(shape), convention))
+    if len(_compiled) > _MOST_COMPILED:
+        _compiled.clear()
+        jax.clear_caches()  # type: ignore[no-untyped-call]
     held = jax.device_put(x.copy(), jax.devices("cpu")[0])
     return np.array(jax.image.resize(held, shape, convention.mode, convention.antialias))
 
