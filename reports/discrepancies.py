@@ -35,8 +35,8 @@ Each system gets its closest settings, which [targets.md](targets.md) lists. The
 from `opconform check SYSTEM`. Each was confirmed by a script that makes the printed call on the \
 library itself, without opconform; `--scripts DIR` keeps those scripts. The counts of size pairs \
 come from `opconform sweep SYSTEM`: the pairs of input and output width at which a float32 result \
-is not PyTorch's. They include the pairs that a quirk of PyTorch excuses. A dash marks a mode that \
-the system cannot express."""
+is not PyTorch's. They count a whole mode, whatever the cause, and include the pairs that a quirk \
+of PyTorch excuses. A dash marks a mode that the system cannot express."""
 
 
 def _table(rows: Iterable[Sequence[object]], headers: Sequence[str]) -> str:
@@ -105,7 +105,7 @@ def _smallest(key: str, mode: Swept) -> str:
 
 def _system(name: str, survey: Survey) -> Iterator[str]:
     target = survey.run.targets[0]
-    sample = f", a sample of {target.sampled_from:,}" if target.sampled_from else ""
+    sample = f" sampled from {target.sampled_from:,}" if target.sampled_from else ""
     yield f"## {name}"
     yield (
         f"{plain(target.about)}. Of {counted(target.cases)}{sample}, it computed "
@@ -130,12 +130,13 @@ def _pytorch(environment: Environment) -> Iterator[str]:
         "Each is a quirk of [the spec](spec.md), which excuses a kernel that does not share it. "
         f"Each example was run on PyTorch {environment.torch} for this page."
     )
-    rows = [
-        (rule.id, rule.title, f"`{rule.example}`", rule.gives, rule.pytorch)
-        for rule in quirks()
-        if environment.quirks[rule.id]
-    ]
-    yield _table(rows, ["rule", "defect", "example", "spec", "PyTorch"])
+    for rule in quirks():
+        if environment.quirks[rule.id]:
+            differs = [("spec", rule.gives)] * (rule.gives != rule.pytorch)
+            rows = [("example", rule.example), *differs, ("PyTorch", rule.pytorch)]
+            yield f"### {rule.title} ({rule.id})"
+            yield rule.text
+            yield f"```text\n{terminal.table(rows, 0)}\n```"
 
 
 def page(surveys: Mapping[str, Survey], absent: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ def test_the_page_has_each_confirmed_finding_and_pytorchs_defects(cli):
     assert outcome.output.strip() in page
     assert "cv2.resize(x, (2, 1), interpolation=cv2.INTER_AREA)" in page
     assert "in mode area" in page
-    assert "| quirk.column.1 |" in page
+    assert "repeats its first row (quirk.column.1)" in page
     script = min(Path("kept").iterdir())
     assert "opconform" not in script.read_text()
     assert "0.33333" in subprocess.check_output([sys.executable, script], text=True)
