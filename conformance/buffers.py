@@ -1,11 +1,13 @@
 """Views inside poisoned buffers, which show stray reads and writes."""
 
 import math
+import zlib
 from functools import cache
 
 import numpy as np
 
 from opconform.conformance.layouts import geometry
+from opconform.conformance.slabs import slabs
 from opconform.implementations.arrays import Geometry
 from opconform.spec.dtypes import Array, DType, Shape, bits, component, is_integral
 
@@ -47,14 +49,42 @@ class Guarded:
         if values is not None:
             once = (..., *(slice(None) if stride else slice(1) for stride in inner.strides))
             self.view[once] = values[once]
+        self.remember()
+
+    def remember(self) -> None:
+        """Takes the present state as the one that `changes` compares with."""
         self._before = self.buffer.tobytes()
 
-    def changes(self) -> tuple[list[int], int]:
-        """Changed places outside the view, counted from its first element; changes inside it."""
+    def changes(self) -> tuple[str, bool]:
+        """Where it changed outside the view, or "" if nowhere; and whether the view changed."""
         if self.buffer.tobytes() == self._before:
-            return [], 0
+            return "", False
         changed = ~_same_bits(self.buffer, np.frombuffer(self._before, self.buffer.dtype))
         inside = self.geometry.view(changed)
-        count = int(np.count_nonzero(inside))
+        within = bool(inside.any())
         inside[...] = False
-        return (np.flatnonzero(changed) - self.geometry.offset).tolist(), count
+        places = [str(at) for at in np.flatnonzero(changed)[:5] - self.geometry.offset]
+        listed = ", ".join(places[:4] + ["..."] * (len(places) > 4))
+        return listed and f"at offset {listed} from its start", within
+
+
+class Vast(Guarded):
+    """Keeps a checksum instead of a copy. No two elements of its view may share memory."""
+
+    def _checksum(self) -> int:
+        total = 0
+        for slab in slabs(self.view.shape):
+            total = zlib.crc32(np.ascontiguousarray(bits(self.view[slab])).data, total)
+        return total
+
+    def _not_poison(self, values: Array) -> int:
+        filler = poison(values.dtype)
+        parts = (bits(values[slab]) != bits(filler) for slab in slabs(values.shape))
+        return sum(map(np.count_nonzero, parts))
+
+    def remember(self) -> None:
+        self._sum = self._checksum()
+
+    def changes(self) -> tuple[str, bool]:
+        stray = self._not_poison(self.buffer) - self._not_poison(self.view)
+        return f"in {stray:,} places" * bool(stray), self._checksum() != self._sum

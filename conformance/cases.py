@@ -11,6 +11,8 @@ from opconform.spec.dtypes import DTYPES, Shape
 from opconform.spec.rules import Refused
 
 AFTERS = ("data", "options")
+# An array of more elements is judged in slabs, by the spec alone.
+VAST = 2**26
 
 
 class Cell(NamedTuple):
@@ -71,6 +73,10 @@ class Case:
     @property
     def elements(self) -> int:
         return abs(math.prod(self.shape)) + math.prod(self.forward_shape)
+
+    @property
+    def is_vast(self) -> bool:
+        return max(abs(math.prod(self.shape)), math.prod(self.forward_shape)) > VAST
 
     def earlier(self) -> "Case":
         """The call that goes first in a case with `after`."""

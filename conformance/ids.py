@@ -11,18 +11,20 @@ from dataclasses import MISSING, Field, fields
 from enum import StrEnum
 from typing import Any
 
-from opconform.conformance.cases import AFTERS, Case
+from opconform.conformance.cases import AFTERS, VAST, Case
 from opconform.conformance.data import KINDS
 from opconform.conformance.layouts import LAYOUTS, OUT_LAYOUTS
 from opconform.conformance.operators import OPERATORS
 from opconform.implementations.errors import UsageError
+from opconform.spec.answers import Standing
 from opconform.spec.convention import WORDED
 from opconform.spec.dtypes import DTYPES, Shape
 from opconform.spec.resample import SETTINGS
 
 MAX_LENGTH = 1000
 MAX_RANK = 8
-MAX_ELEMENTS = 2**26
+MAX_ELEMENTS = VAST
+MAX_COPIED = 2**33
 
 _SHORT = {
     "scale_factor": "scale",
@@ -154,6 +156,16 @@ def _take(given: dict[str, str], owner: Any, owned: Iterable[Field[Any]]) -> dic
     return values
 
 
+def _is_plain_copy(case: Case) -> bool:
+    """Whether the case, if it is vast, can be judged in slabs."""
+    fills = case.operator.family == "fill"
+    copies = fills or case.op == "pad" or (case.op == "interpolate" and "nearest" in case.call.mode)
+    plain = case.after is None and case.layout in OUT_LAYOUTS and DTYPES[case.dtype].kind != "c"
+    # Each axis of a pad or a resize has an index table.
+    short = fills or max(case.shape + case.forward_shape, default=0) <= MAX_ELEMENTS
+    return copies and plain and short and case.is_vast and case.ruling.standing is Standing.VALID
+
+
 def _check_limits(case: Case) -> None:
     if len(case.shape) > MAX_RANK:
         raise UsageError(f"it has more than {MAX_RANK} axes")
@@ -162,11 +174,15 @@ def _check_limits(case: Case) -> None:
     try:
         # The passes of a separable kernel can hold the larger length of every axis at once.
         lengths = zip(case.shape, case.forward_shape, strict=True)
-        fits = math.prod(max(abs(n), m, 1) for n, m in lengths) <= MAX_ELEMENTS
+        needed = math.prod(max(abs(n), m, 1) for n, m in lengths)
     except OverflowError:
-        fits = False
-    if not fits:
-        raise UsageError(f"it needs more than {MAX_ELEMENTS:,} elements")
+        needed = MAX_COPIED + 1
+    limit = MAX_COPIED if needed <= MAX_COPIED and _is_plain_copy(case) else MAX_ELEMENTS
+    if needed > limit:
+        raise UsageError(
+            f"it needs more than {MAX_ELEMENTS:,} elements; only a valid, forward fill, pad or "
+            f"nearest of real numbers may have up to {MAX_COPIED:,}"
+        )
 
 
 def _parse(text: str) -> Case:

@@ -1,14 +1,13 @@
 """The verdict on one case, from its three witnesses: the spec, live PyTorch and the target."""
 
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from opconform.conformance.cases import Case
+from opconform.conformance.clock import Clock
 from opconform.conformance.difference import Difference, difference
 from opconform.conformance.trial import Reply, Symptom, attempt_in_turn, make_input
 from opconform.conformance.witness import Witness
@@ -65,7 +64,7 @@ class Bench:
 
     target: Target
     witness: Witness
-    clock: AbstractContextManager[Any] | None = None
+    clock: Clock = field(default_factory=Clock)
     is_witness: bool = False
     allowed: frozenset[str] = frozenset()
 
@@ -80,7 +79,7 @@ _MEMORY_RULES = {
 _UNLIKE = Comparison(np.array(True))
 
 
-def _memory_failure(reply: Reply) -> Judgement | None:
+def memory_failure(reply: Reply) -> Judgement | None:
     return reply.fault and Judgement(Verdict.FAIL, _MEMORY_RULES[reply.fault[0]], *reply.fault)
 
 
@@ -174,7 +173,7 @@ class Hearing:
 
     def _decide(self, reply: Reply, comparison: Comparison, identical: bool) -> Judgement:
         rule, meets_spec = self.ruling.rule, comparison.wrong is None
-        if failure := _memory_failure(reply):
+        if failure := memory_failure(reply):
             return failure
         if reply.declined and self.theirs is not None and self.expectation.answer is not None:
             return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
@@ -249,7 +248,7 @@ def try_case(bench: Bench, case: Case, values: Array | None = None) -> Trial:
     # The target goes first, so that no freed copy of the right answer can fill a gap in its own.
     reply = attempt_in_turn(bench.target, case, x, bench.clock)
     if ruling.standing is Standing.UNDEFINED:
-        judgement = _memory_failure(reply) or Judgement(Verdict.EXCUSED, ruling.rule)
+        judgement = memory_failure(reply) or Judgement(Verdict.EXCUSED, ruling.rule)
         return Trial(case, values, None, reply, judgement)
     if ruling.standing is Standing.VALID and case.call.mode in installed.lacking_modes:
         ruling = Ruling(Standing.OPTIONAL, "resize.mode.1")

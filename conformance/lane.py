@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from opconform.conformance import worker
+from opconform.conformance.clock import Clock
 from opconform.conformance.judge import Bench
 from opconform.conformance.witness import Installed
 from opconform.implementations.errors import UsageError
@@ -27,7 +28,7 @@ Result = TypeVar("Result")
 
 LOAD_SECONDS = 600
 # What PyTorch and the judge get for one case, on top of the target's own time.
-_JUDGE_SECONDS = 120
+_JUDGE_SECONDS = 300
 _POLL_SECONDS = 0.05
 _STDERR_LINES = 6
 # multiprocessing reaps all its children whenever it starts one, and does so without a lock.
@@ -77,7 +78,7 @@ class Lane:
         files = folder / "journal", folder / "stderr"
         self._setup = worker.Setup(source, allowed, *files, dict(os.environ))
         self.load_seconds = 0.0
-        self._clock = worker.Clock(self._context.RawArray("d", 2))
+        self._clock = Clock(self._context.RawArray("d", 2))
         self._process: Any = None
         self._closed = False
 
@@ -139,8 +140,8 @@ class Lane:
     def _await(self, own_seconds: float) -> Any:
         """The worker's next message, or the Loss of the worker."""
         while not wait([self._pipe, self._process.sentinel], _POLL_SECONDS):
-            elapsed, in_target = self._clock.read()
-            limit = self._timeout if in_target else own_seconds
+            elapsed, timeouts = self._clock.read()
+            limit = self._timeout * timeouts if timeouts else own_seconds
             if elapsed > limit:
                 self.stop()
                 return Loss(True, f"no answer in {limit:g} s", self._stderr())

@@ -1,9 +1,10 @@
 """Runs tasks on a target in worker processes, and pins each crash or hang to its item."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Self
 from opconform.conformance.cases import Case
 from opconform.conformance.judge import Bench, Judgement, Verdict, judge
 from opconform.conformance.lane import Item, Lane, Loss, Result
+from opconform.conformance.limits import judge_vast
 from opconform.conformance.trial import Symptom
 from opconform.implementations.targets import Source
 
@@ -21,6 +23,12 @@ from opconform.implementations.targets import Source
 # up at its next loss, so that the other batches still get their turn; past the second, all are.
 _TOLERANT_SECONDS = 60.0
 _TOTAL_SECONDS = 140.0
+# Vast cases run one at a time, so that each finds the memory that it has checked for.
+_MEMORY = threading.Lock()
+
+
+def _judge(bench: Bench, case: Case) -> Judgement:
+    return (judge_vast if case.is_vast else judge)(bench, case)
 
 
 def as_judgement(result: Judgement | Loss | None) -> Judgement:
@@ -99,7 +107,8 @@ class Worker:
         return results + [None] * (len(items) - len(results))
 
     def judge(self, cases: Sequence[Case]) -> list[Judgement]:
-        return list(map(as_judgement, self.run(judge, cases)))
+        with _MEMORY if any(case.is_vast for case in cases) else nullcontext():
+            return list(map(as_judgement, self.run(_judge, cases)))
 
 
 class Pool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opconform.conformance.buffers import Guarded
+from opconform.conformance.buffers import Guarded, Vast
 from opconform.conformance.cases import Case
 from opconform.conformance.data import generate
 from opconform.implementations.arrays import Held, NotAnArray
@@ -82,16 +82,15 @@ def destination(target: Target, function: Function, case: Case) -> Guarded | Non
     # A destination of a made-up shape could itself be why a refused call raises.
     if case.ruling.standing is Standing.INVALID and not function.requires_out:
         return None
-    return Guarded(case.result_shape, DTYPES[case.dtype], case.out)
+    return (Vast if case.is_vast else Guarded)(case.result_shape, DTYPES[case.dtype], case.out)
 
 
 def _damage(guarded: Guarded, role: str, writable: bool) -> tuple[Symptom, str] | None:
     outside, inside = guarded.changes()
     if outside:
-        places = ", ".join(map(str, outside[:4])) + (", ..." if len(outside) > 4 else "")
-        return Symptom.STRAY_WRITE, f"wrote outside the {role}, at offset {places} from its start"
+        return Symptom.STRAY_WRITE, f"wrote outside the {role}, {outside}"
     if inside and not writable:
-        return Symptom.INPUT_MODIFIED, f"changed {inside} of {guarded.view.size} input elements"
+        return Symptom.INPUT_MODIFIED, "changed elements of its input"
     return None
 
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
+from opconform.conformance.clock import Clock
 from opconform.conformance.judge import Bench
 from opconform.conformance.witness import Witness
 from opconform.implementations.errors import UsageError
@@ -29,26 +29,6 @@ class Setup:
     journal: Path
     stderr: Path
     environment: dict[str, str]
-
-
-class Clock:
-    """Shared with the parent: when the current step began, and whether it is the target's."""
-
-    def __init__(self, shared: Any) -> None:
-        self._shared = shared
-
-    def start(self, in_target: bool = False) -> None:
-        self._shared[0], self._shared[1] = time.monotonic(), in_target
-
-    def __enter__(self) -> None:
-        self.start(in_target=True)
-
-    def __exit__(self, *error: object) -> None:
-        self.start()
-
-    def read(self) -> tuple[float, bool]:
-        in_target = bool(self._shared[1])
-        return time.monotonic() - self._shared[0], in_target
 
 
 def _die_with_parent() -> None:

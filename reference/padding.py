@@ -18,13 +18,14 @@ def pad(x: Array, pad: Sequence[int], mode: str = "constant", value: Scalar | No
     call = Pad(pad, mode, value)
     plan = call.lower(x.shape)
     constant = call.element(plan, x.dtype)
+    if not x.size:
+        return np.full(plan.out_shape, constant)
+    y = x if plan.passes else x.copy()
     for position, axis in plan.passes:
         index = source_index(axis)
-        x = np.moveaxis(x, position, 0)
-        y = np.full((axis.out_size, *x.shape[1:]), constant)
-        y[index >= 0] = x[index[index >= 0]]
-        x = np.moveaxis(y, 0, position)
-    return x.copy()
+        y = y.take(index, axis=position)
+        np.moveaxis(y, position, 0)[index < 0] = constant
+    return y
 
 
 def pad_backward(

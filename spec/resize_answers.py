@@ -35,7 +35,8 @@ def _table_kernel(axis: Axis, real: Any, fused: bool) -> Array:
 
 def _exact_kernel(axis: Axis, step: Fraction) -> Array:
     half = axis.convention.coordinate is not Coordinate.TOP_LEFT
-    doubled = 2 * np.arange(axis.out_size).astype(object) + half
+    fits = max(2 * axis.out_size * step.numerator, 2 * step.denominator) < 2**62
+    doubled = 2 * np.arange(axis.out_size).astype(np.int64 if fits else object) + half
     return np.asarray(doubled * step.numerator // (2 * step.denominator))
 
 

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis import example, tasks
 from opconform.conformance.diagnosis.context import Context, context
-from opconform.conformance.diagnosis.explain import stale
 from opconform.conformance.diagnosis.finding import Example, Explanation, Part
 from opconform.conformance.diagnosis.lab import Diagnosis
 from opconform.conformance.diagnosis.shrink import shrink
-from opconform.conformance.diagnosis.symptoms import as_seen
+from opconform.conformance.diagnosis.symptoms import AFTER_A_CALL, AFTER_OTHER_CASES, as_seen
 from opconform.conformance.diagnosis.traits import hiding, telling_traits, traits
 from opconform.conformance.ids import case_id
 from opconform.conformance.judge import Judgement, Verdict
@@ -98,7 +97,7 @@ def _groups(failures: Sequence[_Failure], most: int) -> list[list[_Failure]]:
 def _experiment(worker: Worker, failures: Sequence[_Failure]) -> None:
     main = failures[0].case.dtype == "float32"
     fresh = main or worker.load_seconds < _QUICK_LOAD_SECONDS
-    _find_contexts(worker, failures, fresh)
+    _find_contexts(worker, [each for each in failures if not each.case.is_vast], fresh)
     most = _MOST_GROUPS if main else _MOST_GROUPS_IF_NOT_FLOAT32
     groups = _groups([each for each in failures if each.where is not Context.STATE], most)
     if fresh and sum(map(len, groups)) < len(failures):
@@ -120,12 +119,26 @@ def _experiment(worker: Worker, failures: Sequence[_Failure]) -> None:
             )
     for failure in failures:
         if failure.where is Context.STATE:
-            failure.diagnosis = Diagnosis(stale(failure.case))
+            failure.diagnosis = Diagnosis(AFTER_OTHER_CASES)
+    _confirm_earlier_call(worker, failures)
+
+
+def _confirm_earlier_call(worker: Worker, failures: Sequence[_Failure]) -> None:
+    """A case with its own earlier call may still have failed because of some other case."""
+    own = [each for each in failures if each.where is Context.STATE and each.case.after]
+    own.sort(key=lambda failure: (failure.case.after != "options", failure.size))
+    for failure in own[:_MOST_FRESH_STARTS]:
+        worker.refresh()
+        if worker.judge([failure.case])[0].fails:
+            failure.diagnosis = Diagnosis(AFTER_A_CALL, fitted=True)
+            return
 
 
 def _example(worker: Worker, failures: Sequence[_Failure], diagnosis: Diagnosis) -> Example:
     first = min(failures, key=lambda failure: failure.size)
     case, judgement = first.case, first.judgement
+    if case.is_vast:
+        return example.brief(case, judgement)
     if judgement.verdict is Verdict.FAIL:
         (made,) = worker.run(tasks.make_example, [(case, diagnosis)])
         if isinstance(made, Example):

@@ -10,7 +10,7 @@ from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
 from opconform.conformance.diagnosis.padding import explain_pad, typical_pad
 from opconform.conformance.diagnosis.resizing import explain_resize, typical
-from opconform.conformance.diagnosis.symptoms import as_seen
+from opconform.conformance.diagnosis.symptoms import AFTER_OTHER_CASES, MAY_VARY, as_seen
 from opconform.conformance.diagnosis.variations import dense, forward_twin
 from opconform.conformance.judge import Trial, try_case
 from opconform.conformance.trial import Symptom
@@ -25,8 +25,6 @@ _FAMILIES: dict[str, Test] = {
 }
 # The symptoms that more than one cause can have.
 _OPEN = (Symptom.VALUES, Symptom.SHAPE, Symptom.REFUSES_VALID)
-# These leave memory unwritten or read it astray, so their results may well vary.
-_MAY_VARY = ("tail", "launch-limit", "border", "strides", "wrap", "negative-pad", "unit-axis")
 # These break forward and backward in ways that are not each other's transpose.
 _UNLIKE_BEHIND = ("tail", "launch-limit", "precision", "non-finite", "axes-mixed", "strides")
 
@@ -82,13 +80,13 @@ def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
         found = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit, family)
     if where is Context.LAYOUT and symptom in (*_OPEN, Symptom.STRAY_WRITE):
         return _in_layout(lab, trial, found)
-    if symptom is Symptom.VALUES and not (found and found.why.cause in _MAY_VARY):
+    if symptom is Symptom.VALUES and not (found and found.why.cause in MAY_VARY):
         again = try_case(lab.bench, case)
         if share_differing(trial, again):
             summary = "it answers differently each time, for the same input"
             fix = "write every output, and keep nothing from one call to the next"
             return Diagnosis(
-                Explanation("stale-state", summary, fix, "call.result.1", follows=_MAY_VARY)
+                Explanation("stale-state", summary, fix, "call.result.1", follows=MAY_VARY)
             )
     if not found and symptom is Symptom.VALUES and case.dtype != "float32":
         # A coarse dtype can blur a fault that float32 shows clearly.
@@ -135,22 +133,14 @@ def _backward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
 
 
 def explain(lab: Lab, case: Case, where: Context) -> Diagnosis:
+    if case.is_vast:
+        smaller = sizes.within_limits(case)
+        if lab.fails(smaller):
+            return explain(lab, smaller, context(lab.bench, smaller))
+        return Diagnosis(sizes.OVERFLOW, fitted=True)
     trial = lab.trial(replace(case, after=None))
     if where is Context.NONE and lab.fails(plain := dense(trial.case)):
         trial = lab.trial(plain)
     if not trial.judgement.fails:
-        return Diagnosis(stale(case))
+        return Diagnosis(AFTER_OTHER_CASES)
     return (_backward if case.operator.backward else _forward)(lab, trial, where)
-
-
-def stale(case: Case) -> Explanation:
-    """For a case that passes when it is run alone."""
-    fix = "key every cache by all the arguments, and clear buffers before use"
-    if case.after:
-        return Explanation(
-            "stale-state", "its result depends on the call before", fix, "call.result.1"
-        )
-    summary = "it fails after other cases but passes alone, or answers differently each time"
-    return Explanation(
-        "stale-state", summary, fix, "call.result.1", follows=(*_MAY_VARY, "gradient")
-    )

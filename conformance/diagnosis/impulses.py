@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opconform.conformance.cases import Case
+from opconform.conformance.data import generate
 from opconform.conformance.diagnosis.lab import Lab
 from opconform.conformance.layouts import OUT_LAYOUTS
 from opconform.spec.dtypes import DTYPES, Array, DType, float_info, is_integral, value_range
@@ -32,6 +33,19 @@ def _levels(dtype: DType) -> tuple[float, float, float]:
     low, high = (min(max(end, -1024), 1023) for end in value_range(dtype))
     quarter = (high - low + 1) // 4
     return low + quarter, max(2 * quarter, 1), 2.5 / max(2 * quarter, 1)
+
+
+def is_linear(lab: Lab, case: Case) -> bool:
+    """Roughly. A table says nothing about a kernel whose results do not add up."""
+    dtype = DTYPES[case.dtype]
+    background, height, _ = _levels(dtype)
+    a, b = (generate("noise", case.shape, DTYPES["float64"], seed) / 8 + 0.3 for seed in (0, 1))
+    results = [
+        lab.output(case, (background + height * x).astype(dtype)) for x in (a, b, (a + b) / 2)
+    ]
+    if results[0] is None or results[1] is None or results[2] is None:
+        return False
+    return bool(np.median(np.abs(results[0] + results[1] - 2 * results[2])) <= 0.03 * height)
 
 
 def read(lab: Lab, case: Case, position: int, line: tuple[int, ...]) -> Reading | None:

@@ -36,7 +36,7 @@ _HELPERS = {
     "view": """
 def view(values, strides, offset, length):
     # The values at these strides, in a buffer of filler that no kernel should touch.
-    buffer, size = np.full(length, {filler}, dtype), dtype.itemsize
+    buffer, size = {filler}, dtype.itemsize
     x = np.ndarray(values.shape, dtype, buffer, offset * size, [s * size for s in strides])
     x[...] = values
     buffers.append((buffer, x, buffer.copy()))
@@ -156,7 +156,9 @@ def _body(bench: Bench, order: Order) -> Iterator[str]:
 
 def script(bench: Bench, order: Order) -> str:
     body, dtype = "\n".join(_body(bench, order)), order.case.dtype
-    filler = "85" if is_integral(DTYPES[dtype]) else "nan"
+    filler = "np.full(length, nan, dtype)"
+    if is_integral(DTYPES[dtype]):
+        filler = "np.full(length * dtype.itemsize, 165, np.uint8).view(dtype)"
     device = bench.target.arrays.name.partition(":")[2] or "cpu"
     helpers = [
         text.format(filler=filler, dtype=dtype, device=device)

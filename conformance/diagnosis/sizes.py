@@ -23,6 +23,12 @@ _GRID_LIMIT = 65535
 _BELOW_LIMITS = 30011
 # A multiple of every vector width and block size.
 _WHOLE_BLOCKS = 1024
+OVERFLOW = Explanation(
+    "launch-limit",
+    "it fails past 2^31 elements or bytes, and not on small arrays",
+    "work out counts, indices and offsets in 64 bits",
+    "call.result.1",
+)
 
 
 def _scaled_down(case: Case) -> Case:
@@ -34,6 +40,13 @@ def _scaled_down(case: Case) -> Case:
         case, {at: smaller[n] for at, n in enumerate(case.shape) if at not in pairs(case)}
     )
     resized = {at: (smaller[n], smaller[m]) for at, (n, m) in pairs(case).items()}
+    return with_pairs(case, resized) if resized else case
+
+
+def within_limits(case: Case) -> Case:
+    """A small case with the options of a vast one."""
+    resized = {at: (7, 13) if n < m else (13, 7) for at, (n, m) in pairs(case).items()}
+    case = with_lengths(case, {at: min(n, 11) for at, n in enumerate(case.shape)})
     return with_pairs(case, resized) if resized else case
 
 

@@ -19,6 +19,20 @@ _WRONG_INDEX = (
     "negative-pad",
 )
 
+# These leave memory unwritten or read it astray, so their results may well vary.
+MAY_VARY = ("tail", "launch-limit", "border", "strides", "wrap", "negative-pad", "unit-axis")
+AFTER_A_CALL = Explanation(
+    "stale-state",
+    "its result depends on the call before",
+    "key every cache by all the arguments, and clear buffers before use",
+    "call.result.1",
+)
+AFTER_OTHER_CASES = replace(
+    AFTER_A_CALL,
+    summary="it fails after other cases but passes alone, or answers differently each time",
+    follows=(*MAY_VARY, "gradient"),
+)
+
 _AS_SEEN = {
     None: Explanation("unexplained", "given up after too many crashes or timeouts"),
     Symptom.VALUES: Explanation(
@@ -67,6 +81,8 @@ _AS_SEEN = {
 
 def as_seen(case: Case, judgement: Judgement) -> Explanation:
     why, symptom = _AS_SEEN[judgement.symptom], judgement.symptom
+    if symptom is None and judgement.detail:
+        return Explanation("unexplained", "too little memory is free", mechanism="memory")
     by_scale = getattr(case.call, "scale_factor", None) is not None
     if symptom is Symptom.SHAPE and by_scale:
         fix = "out = floor(in * scale_factor), with the product in float64"

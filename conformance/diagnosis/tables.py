@@ -114,6 +114,8 @@ def _tables(lab: Lab, trial: Trial, plan: Resize, wrong: Array) -> Diagnosis | N
             continue
         mode = case.call.mode.rpartition("/")[2]
         found = fitting.fit(reading, axis, mode)
+        if not (found and found.fitted) and not impulses.is_linear(lab, case):
+            return None
         if reading.leaks and not (found and found.fitted):
             why = Explanation("axes-mixed", "one axis acts on another", MIXED_AXES_FIX)
             found = Diagnosis(why) if np.isfinite(reading.weights).all() else None

@@ -3,7 +3,7 @@
 import random
 
 from opconform.conformance.cases import Case, Cell
-from opconform.conformance.matrix import fill, pad, presets, resize
+from opconform.conformance.matrix import fill, limits, pad, presets, resize
 from opconform.conformance.matrix.axes import Draw
 from opconform.conformance.operators import OPERATORS
 from opconform.spec.answers import Standing
@@ -24,6 +24,8 @@ def cells(convention: str | None = None) -> list[Cell]:
 
 
 def cases(cell: Cell, tier: str = "quick", seed: int = 0) -> list[Case]:
+    if tier == "limits":
+        return limits.cases(cell)
     operator, drawn = OPERATORS[cell.op], []
     for round in range(TIERS[tier]):
         rng = random.Random(f"{seed} {round} {' '.join(cell)}")

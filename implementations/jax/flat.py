@@ -19,8 +19,8 @@ from opconform.spec.dtypes import Array, DType, Shape, bits, components, is_inte
 # NumPy allows 64 axes. One more column holds the count of axes and the offset.
 _COLUMNS = 65
 _NO_TABLE = -1
-# Above this, a fill is left to XLA, which needs no bucket and no copy through the host.
-_LARGE = 1 << 20
+# Above this, a copy gets a program of its own shape, which needs no bucket and no addresses.
+_LARGE = 1 << 22
 
 
 def _flatten(x: Array) -> tuple[Array, int, list[int]]:
@@ -105,7 +105,7 @@ def _pair(element: Array) -> Array:
 
 
 def _result(words: jax.Array, shape: Shape, dtype: DType) -> Array:
-    return np.asarray(words).view(dtype)[: math.prod(shape)].reshape(shape).copy()
+    return np.asarray(words).reshape(-1).view(dtype)[: math.prod(shape)].reshape(shape).copy()
 
 
 def _gathered(words: Array, passes: Passes, constant: Array, least: int = 0) -> jax.Array:
@@ -123,6 +123,10 @@ def _gathered(words: Array, passes: Passes, constant: Array, least: int = 0) -> 
 def gather(x: Array, passes: Passes, constant: Array) -> Array:
     lengths = {position: table.out_size for position, table in passes}
     shape = tuple(lengths.get(axis, length) for axis, length in enumerate(x.shape))
+    if max(x.size, math.prod(shape)) > _LARGE:
+        return _result(
+            traced.gather(jax.device_put(bits(x)), passes, bits(constant)), shape, x.dtype
+        )
     return _result(_gathered(bits(x), passes, _pair(constant)), shape, x.dtype)
 
 
@@ -159,6 +163,8 @@ def scatter(grad: Array, passes: Passes) -> Array:
 @now()
 def filled(shape: Shape, element: Array) -> Array:
     words = math.prod(shape) * bits(element).size
+    if words > _LARGE:
+        return _result(traced.filled(shape, bits(element)), shape, element.dtype)
     return _result(_repeat(bucket(words), _pair(element)), shape, element.dtype)
 
 
@@ -171,7 +177,11 @@ def full(shape: Shape, element: Array) -> jax.Array:
 
 @now()
 def fill(x: Array, element: Array) -> Array:
-    if x.size:
+    reaches = [abs(stride) * (n - 1) for n, stride in zip(x.shape, x.strides, strict=True)]
+    if x.size and sum(reaches) > _LARGE * x.itemsize:
+        for half in np.array_split(x, 2, int(np.argmax(reaches))):
+            fill(half, element)
+    elif x.size:
         words = bits(x)
         memory, offset, strides = _flatten(words)
         size = bucket(memory.size, words.size)

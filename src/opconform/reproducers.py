@@ -35,15 +35,19 @@ def _scripts(source: Source, findings: Sequence[Finding]) -> list[str]:
         return [next(pool.each(make, [finding])) for finding in findings]
 
 
+def _can_be_shown(finding: Finding) -> bool:
+    return finding.verdict != "not_run" and not parse_case(finding.smallest).is_vast
+
+
 def write(folder: Path, sources: Sequence[Source], run: Run) -> list[Path]:
-    """One script for each finding that has a case which ran. It exits 0 once the fault is gone.
+    """One script for each finding whose case ran and is not vast.
 
     `sources` are in the order of the run's targets.
     """
     written = []
     folder.mkdir(parents=True, exist_ok=True)
     for source, target in zip(sources, run.targets, strict=True):
-        findings = [each for each in target.findings if each.verdict != "not_run"]
+        findings = [each for each in target.findings if _can_be_shown(each)]
         made = _scripts(source, findings) if findings else []
         for number, (finding, text) in enumerate(zip(findings, made, strict=True), 1):
             name = re.sub(r"\W+", "_", f"repro_{target.name[:60]}_{number}_{finding.cause}")

@@ -1,0 +1,65 @@
+"""Vast cases, at the smallest size that is one. `tox -e limits` runs those past 2^31."""
+
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from opconform.conformance import matrix
+from opconform.conformance.ids import case_id, parse_case
+from opconform.conformance.limits import judge_vast, needed_bytes
+from opconform.spec.dtypes import DTYPES
+
+FILL = "fill_:int8:2x33554435:value=18"
+PAD = "pad:uint8:1x8193x8195:mode=constant:pad=1,2,2,1:value=18"
+NEAREST = "interpolate:uint8:1x2x2049x1025:mode=nearest:size=8196,4100"
+
+
+def test_the_tier_passes_2_31_in_elements_and_in_bytes_and_fits_in_24_gib():
+    cases = [case for cell in matrix.cells() for case in matrix.cases(cell, "limits")]
+    for family in ("fill", "pad", "interpolate"):
+        sizes = [
+            (c.elements, DTYPES[c.dtype].itemsize) for c in cases if c.operator.family == family
+        ]
+        assert any(count > 2**31 for count, _ in sizes)
+        assert any(count < 2**31 < count * size for count, size in sizes)
+    assert max(map(needed_bytes, cases)) < 16 * 2**30
+    assert all(case_id(parse_case(case_id(case))) == case_id(case) for case in cases)
+
+
+@pytest.mark.parametrize("id", [FILL, PAD, NEAREST])
+def test_our_kernels_pass(bench, ours, id):
+    judgement = judge_vast(bench(ours), parse_case(id))
+    assert (judgement.verdict, judgement.computed) == ("pass", True)
+
+
+@pytest.mark.parametrize(
+    ("code", "id", "cause"),
+    [
+        ("def fill_(x, value): x.reshape(-1)[: 2**26] = value", FILL, "launch-limit"),
+        (
+            "def pad(x, pad, mode, value):\n"
+            "    wrapped = np.resize(x.reshape(-1)[: 2**26], x.shape)\n"
+            "    return reference.pad(wrapped, pad, mode, value)",
+            PAD,
+            "launch-limit",
+        ),
+        ("def pad(x, pad, mode, value): return reference.pad(x, pad, mode)", PAD, "value-cast"),
+        (
+            "def fill_(x, v): np.lib.stride_tricks.as_strided(x, (x.size + 1,), (1,))[:] = v",
+            FILL,
+            "stray-write",
+        ),
+    ],
+    ids=["count", "index", "not the size", "stray"],
+)
+def test_a_fault_at_the_far_end_is_caught(cli, kernel, code, id, cause):
+    run = cli("check", kernel(code), "--case", id, "--repro", "out", save=True)
+    assert (run.status, run.causes) == (1, [cause])
+
+
+def test_a_case_that_memory_cannot_hold_is_not_run(bench, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**20))
+    judgement = judge_vast(bench("reference"), parse_case(FILL))
+    assert judgement.verdict == "not_run"
+    assert "it needs 0.2 GiB" in judgement.detail
