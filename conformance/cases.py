@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from opconform.conformance.layouts import geometry
@@ -21,7 +22,7 @@ class Cell(NamedTuple):
     dtype: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Case:
     """`shape` is the forward input's, also in a backward case.
 
@@ -48,12 +49,12 @@ class Case:
     def cell(self) -> Cell:
         return Cell(self.op, self.call.mode, self.dtype)
 
-    @property
+    @cached_property
     def ruling(self) -> Ruling:
         strides, backward = geometry(self.layout, self.shape).strides, self.operator.backward
         return self.call.ruling(self.shape, strides, DTYPES[self.dtype], backward=backward)
 
-    @property
+    @cached_property
     def forward_shape(self) -> Shape:
         """The forward result's shape. For a refused call, the nearest thing to one."""
         try:

@@ -254,9 +254,12 @@ def try_case(bench: Bench, case: Case, values: Array | None = None) -> Trial:
         ruling = Ruling(Standing.OPTIONAL, "resize.mode.1")
     if ruling.standing is Standing.VALID and reply.declined and not reply.fault:
         return Trial(case, values, None, reply, Judgement(Verdict.UNSUPPORTED, detail=reply.error))
-    if reply.fault or case.operator.in_place:
-        x = make_input(case, values)
-    pytorch = bench.witness.ask(case, x) if case.operator.witnessed else None
+    pytorch = None
+    if bench.is_witness and not reply.declined:  # it has just been asked
+        pytorch = reply
+    elif case.operator.witnessed:
+        damaged = reply.fault or case.operator.in_place
+        pytorch = bench.witness.ask(case, make_input(case, values) if damaged else x)
     hearing = Hearing(ruling, expectation(case, values), pytorch, installed.gone, bench.allowed)
     judgement = hearing.judge(reply, is_witness=bench.is_witness)
     return Trial(case, values, hearing.expectation.answer, reply, judgement, hearing.theirs)

@@ -1,29 +1,24 @@
 """Every pair of sizes up to a limit, in each mode."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
-from opconform.conformance.buffers import Guarded
-from opconform.conformance.cases import Case
-from opconform.conformance.data import generate
 from opconform.conformance.ids import case_id, choice
-from opconform.conformance.judge import Bench, Verdict, judge, same_bits
+from opconform.conformance.judge import Bench, Verdict, judge
 from opconform.conformance.lane import Loss
 from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.record import Environment
 from opconform.conformance.runner import Settings, environment
-from opconform.conformance.sweep_modes import SweepMode, modes, seconds
-from opconform.conformance.trial import attempt
+from opconform.conformance.sweep_modes import ResizeMode, SweepMode, modes, seconds
+from opconform.conformance.sweep_rows import not_identical
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Offer, Source
 from opconform.spec.answers import ALLOWANCES, Standing
-from opconform.spec.dtypes import DTYPES, Shape
 from opconform.spec.presets import PRESETS
 
 FORMAT = 1
-_PAIRS_PER_BATCH = 1024
+_PAIRS_PER_BATCH = 2048
 _SEVERITY = (Verdict.PASS, Verdict.UNSUPPORTED, Verdict.EXCUSED, Verdict.FAIL)
 
 
@@ -92,33 +87,10 @@ class _Outcome(NamedTuple):
     which: int = 0
 
 
-@lru_cache(maxsize=1)
-def _shared_input(shape: Shape) -> Guarded:
-    """One input serves a whole row of pairs, for as long as the target leaves it alone."""
-    return Guarded(
-        shape, DTYPES["float32"], "dense", generate("noise", shape, DTYPES["float32"], 0)
-    )
-
-
-def _has_pytorchs_bits(bench: Bench, case: Case) -> bool:
-    """Those pass whatever the spec says, so it need not be asked."""
-    x = _shared_input(case.shape)
-    reply = attempt(bench.target, case, x, bench.clock)
-    if reply.fault:
-        _shared_input.cache_clear()
-    if reply.fault or reply.values is None:
-        return False
-    theirs = bench.witness.ask(case, x).values
-    return theirs is not None and same_bits(reply.values, theirs)
-
-
 def _try_pair(bench: Bench, item: _Item) -> _Outcome | bool:
     """True for a pass, or else the worst outcome among the pair's cases."""
     outcomes = []
     for which, case in enumerate(item.mode.cases(*item.pair)):
-        copies = case.op == "pad" or case.call.mode in ("nearest", "nearest-exact")
-        if copies and not bench.is_witness and _has_pytorchs_bits(bench, case):
-            continue
         judgement, standing = judge(bench, case), case.ruling.standing
         if standing is Standing.UNDEFINED and not judgement.fails:
             outcomes.append(_Outcome(Verdict.UNSUPPORTED))
@@ -129,18 +101,41 @@ def _try_pair(bench: Bench, item: _Item) -> _Outcome | bool:
     return True if worst is None or worst.verdict is Verdict.PASS else worst
 
 
-def _batches(mode: SweepMode, limit: int) -> Iterator[list[_Item]]:
+_Result = _Outcome | bool | Loss | None
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Some input lengths of one mode, each to be paired with every other number."""
+
+    key: str
+    mode: SweepMode
+    firsts: range
+    limit: int
+
+
+def _batches(key: str, mode: SweepMode, limit: int) -> list[_Rows]:
     rows = max(_PAIRS_PER_BATCH // limit, 1)
-    for start in range(1, limit + 1, rows):
-        firsts = range(start, min(start + rows, limit + 1))
-        yield [_Item(mode, (n, m)) for n in firsts for m in seconds(mode, n, limit)]
+    starts = range(1, limit + 1, rows)
+    return [_Rows(key, mode, range(at, min(at + rows, limit + 1)), limit) for at in starts]
 
 
-_Batch = tuple[str, list[_Item]]
-
-
-def _run(worker: Worker, batch: _Batch) -> tuple[_Batch, list[_Outcome | bool | Loss | None]]:
-    return batch, worker.run(_try_pair, batch[1])
+def _run(worker: Worker, rows: _Rows) -> tuple[str, int, list[tuple[_Item, _Result]]]:
+    """The mode's key, its number of pairs, and the results of those that needed judging."""
+    mode, limit = rows.mode, rows.limit
+    doubted = [seconds(mode, n, limit) for n in rows.firsts]
+    pairs, lost = sum(map(len, doubted)), {}
+    if isinstance(mode, ResizeMode) and "nearest" in mode.call.mode:
+        glances = worker.run(not_identical, [(mode, n, limit) for n in rows.firsts])
+        doubted = [g if isinstance(g, list) else d for g, d in zip(glances, doubted, strict=True)]
+        lost = {n: g for n, g in zip(rows.firsts, glances, strict=True) if isinstance(g, Loss)}
+    items = [_Item(mode, (n, m)) for n, row in zip(rows.firsts, doubted, strict=True) for m in row]
+    results = dict(zip(items, worker.run(_try_pair, items), strict=True))
+    for n, loss in lost.items():
+        # A death that no single pair repeats is put down to the row's last.
+        if not any(isinstance(results[_Item(mode, (n, m))], Loss) for m in range(1, limit + 1)):
+            results[_Item(mode, (n, limit))] = loss
+    return rows.key, pairs, list(results.items())
 
 
 class _Count:
@@ -150,9 +145,8 @@ class _Count:
         self.swept = Swept()
         self._smallest: tuple[int, int, int] | None = None
 
-    def add(self, item: _Item, result: _Outcome | bool | Loss | None) -> None:
+    def add(self, item: _Item, result: _Result) -> None:
         swept = self.swept
-        swept.pairs += 1
         if isinstance(result, Loss):
             swept.crashed.append(item.pair)
             result = _Outcome(Verdict.CRASH)
@@ -208,12 +202,11 @@ def sweep(
     with Pool(source, settings.jobs, settings.timeout, allowed) as pool:
         chosen = _offered(source, pool.offer, chosen)
         counts = {key: _Count() for key in chosen}
-        batches = ((key, each) for key, mode in chosen.items() for each in _batches(mode, limit))
-        total = len(chosen) * -(-limit // max(_PAIRS_PER_BATCH // limit, 1))
-        for (key, items), results in settings.progress(
-            pool.each(_run, batches), source.name, total
-        ):
-            for item, result in zip(items, results, strict=True):
+        batches = [rows for key, mode in chosen.items() for rows in _batches(key, mode, limit)]
+        finished = settings.progress(pool.each(_run, batches), source.name, len(batches))
+        for key, pairs, results in finished:
+            counts[key].swept.pairs += pairs
+            for item, result in results:
                 counts[key].add(item, result)
     for count in counts.values():
         for found in (count.swept.diverging, count.swept.excused, count.swept.crashed):

@@ -1,7 +1,7 @@
 """Putting one case to one target, and noting what came back and what it did to memory."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -57,7 +57,7 @@ def make_input(case: Case, values: Array | None = None) -> Guarded | None:
 
 def arguments(function: Function, case: Case, x: Any) -> tuple[list[Any], dict[str, Any]]:
     """The leading arguments and the keywords. Raises Unsupported if the function lacks one."""
-    options = {field.name: getattr(case.call, field.name) for field in fields(case.call)}
+    options = vars(case.call)
     shapes = {"shape": options.get("to", case.shape), "input_shape": case.shape}
     named = {**options, **shapes, "dtype": DTYPES[case.dtype]}
     leading = [named.get(name, x) for name in SIGNATURES[function.operator].leading]

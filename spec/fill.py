@@ -88,7 +88,7 @@ def check_shape(shape: Shape) -> Shape:
 _RULES = {"b": "fill.bool.1", "i": "fill.integer.1", "u": "fill.integer.1", "c": "fill.complex.1"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fill:
     value: Scalar
 

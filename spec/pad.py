@@ -59,7 +59,7 @@ class Padding:
         return any(axis.widest > 0 for _, axis in self.axes)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Pad:
     pad: Sequence[int]
     mode: str = "constant"

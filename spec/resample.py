@@ -16,7 +16,7 @@ Setting: TypeAlias = Convention | Preset
 SETTINGS: dict[str, Any] = {**PRESETS, Convention.name: Convention}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Resample:
     """`to` is the whole output shape."""
 

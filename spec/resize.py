@@ -68,7 +68,7 @@ def _per_axis(name: str, given: Any, count: int) -> tuple[Any, ...]:
     return values
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Interpolate:
     size: int | Sequence[int] | None = None
     scale_factor: float | Sequence[float] | None = None

@@ -84,3 +84,29 @@ def test_a_sweep_that_computes_nothing_does_not_pass(cli, kernel):
     lacking = cli("sweep", kernel(EXACT), "--max", 3)
     assert lacking.status == 2
     assert "no mode parameter" in lacking.output
+
+
+def test_the_right_bits_do_not_excuse_a_view_or_a_changed_input(cli, kernel):
+    path = kernel("""
+        def interpolate(x, size):
+            y = x if x.shape[-1] == size[-1] == 2 else reference.interpolate(x, size)
+            if (x.shape[-1], size[-1]) == (3, 2):
+                x[...] = 0
+            return y
+    """)
+    run = cli("sweep", path, "--max", 4, "--mode", "nearest", save=True)
+    assert run.saved["modes"]["nearest"]["diverging"] == [[2, 2], [3, 2]]
+
+
+def test_a_death_that_needs_earlier_pairs_is_not_lost(cli, kernel):
+    path = kernel("""
+        import os
+
+        def interpolate(x, size):
+            if not os.path.exists("died"):
+                open("died", "w").close()
+                os.abort()
+            return reference.interpolate(x, size)
+    """)
+    run = cli("sweep", path, "--max", 3, "--mode", "nearest", "--jobs", 1, save=True)
+    assert (run.status, run.saved["modes"]["nearest"]["crashed"]) == (1, [[1, 3]])

@@ -32,6 +32,9 @@ _CASES = (
         Interpolate((16385, 16386), mode="nearest-exact"),
     ),
     Case("interpolate", "float32", (1, 16387, 8193), Interpolate(size=(32772,))),
+    # Outputs so long that float32 rounds the last coordinate up to n, past the last source.
+    Case("interpolate", "float32", (1, 1, 33), Interpolate(size=(8_565_692,))),
+    Case("interpolate", "float32", (1, 1, 33), Interpolate((4_282_846,), mode="nearest-exact")),
 )
 
 

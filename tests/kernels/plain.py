@@ -114,9 +114,7 @@ class Plain:
         out = self.out_shape(call, shape)
         if dtype.kind in "biuc" and "nearest" not in call.mode:
             raise NotImplementedError("only real floats are interpolated")
-        names = Interpolate.__slots__
-        fields = {name: getattr(call, name) for name in names}
-        return SimpleNamespace(**fields, dtype=dtype, shape=shape, rank=len(shape)), out
+        return SimpleNamespace(**vars(call), dtype=dtype, shape=shape, rank=len(shape)), out
 
     def interpolate(self, x, **options):
         c, out = self._lowered(x.shape, x.dtype, options)
