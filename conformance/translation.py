@@ -77,6 +77,8 @@ class Translation:
 
 
 def _by_preset(x: Array, shape: Shape, settings: Preset) -> Array:
+    if x.dtype.name not in settings.dtypes:
+        raise Unsupported(f"the preset does not describe {x.dtype}")
     try:
         return reference.resize(x, shape, settings)
     except Refused as refusal:
@@ -215,7 +217,7 @@ def _spelled(library: str, call: Interpolate | Pad, rank: int, shape: Shape | No
     takes_scales = library == "onnxruntime" and call.scale_factor is not None
     if takes_scales and (scales := free_scales(call, shape or (_ROOMY,) * rank)):
         return spellings.onnx_scaled(settings, scales)
-    return spellings.RESIZES[library](settings, LIBRARIES[library].own_shape(lengths))
+    return spellings.RESIZES[library](settings, LIBRARIES[library].own_shape(lengths, settings))
 
 
 def to_library(
@@ -264,7 +266,7 @@ def from_library(
 ) -> Translation:
     """The PyTorch call that agrees at most of some small sizes is then run at all."""
     source, letters = _source(library, ggml_lib, fixed), _letters(4)
-    spelled = spellings.RESIZES[library](fixed, LIBRARIES[library].own_shape(letters))
+    spelled = spellings.RESIZES[library](fixed, LIBRARIES[library].own_shape(letters, fixed))
     calls = [m.call for m in modes().values() if isinstance(m, ResizeMode) and m.rank == 4]
     with Pool(source, settings.jobs, settings.timeout) as pool:
 

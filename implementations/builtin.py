@@ -75,6 +75,10 @@ class Builtin:
     sample: int | None = None
     device: str | None = None
 
+    @property
+    def is_adapter(self) -> bool:
+        return self.location.startswith(_LIBRARIES)
+
 
 BUILTINS = {
     "reference": Builtin("opconform.reference", "plain NumPy kernels"),

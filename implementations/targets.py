@@ -90,8 +90,8 @@ class Source:
 
     def check(self) -> None:
         """Raises UsageError for what can be seen to be missing without loading anything."""
-        if self.array and self.command is not None:
-            raise UsageError(f"--array is for Python targets, not for {self.text}")
+        if self.array and (self.command is not None or (self.builtin and self.builtin.is_adapter)):
+            raise UsageError(f"--array is for Python kernels, not for {self.text}")
         if self.command is not None:
             process.check(self.command)
         elif self.builtin:

@@ -103,6 +103,7 @@ def _sizes(folder: Path, entry: Entry) -> tuple[int, ...]:
 def _replies(path: Path, sizes: Sequence[tuple[int, ...]]) -> Iterator[Output]:
     """The replies up to where the file ends, as it does when the program crashed."""
     with path.open("rb") as stream:
+        position = 0
         try:
             protocol.read_greeting(stream)
             for each in sizes:
@@ -113,7 +114,7 @@ def _replies(path: Path, sizes: Sequence[tuple[int, ...]]) -> Iterator[Output]:
         except protocol.Ended:
             return
         except protocol.Garbled as error:
-            raise UsageError(f"{path} breaks the protocol: {error}") from None
+            raise UsageError(f"{path} breaks the protocol at byte {position}: {error}") from None
         if stream.read(1):
             raise UsageError(f"{path} has more replies than the manifest has cases")
 

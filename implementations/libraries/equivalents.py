@@ -144,10 +144,14 @@ class Library:
         settings = self.settings(call, any(m < n for n, m in zip(shape, out, strict=True)))
         return settings, sized(call, shape)
 
-    def own_shape(self, shape: Sequence[Any]) -> tuple[Any, ...]:
+    def own_shape(self, shape: Sequence[Any], settings: Preset) -> tuple[Any, ...]:
         """The shape in which it is handed an array of (N, C, ...)."""
         if self.rank is None:
             return tuple(shape)
+        if len(shape) == 5 and isinstance(settings, Ggml) and settings.mode == "nearest":
+            # It resizes any of its four axes, so batch and channels can share one.
+            n, c = shape[:2]
+            return f"{n} * {c}" if isinstance(n, str) else n * c, *shape[2:]
         if len(shape) > 4:
             raise Unsupported("it resizes only height and width")
         return (*shape[:2], *(1,) * (4 - len(shape)), *shape[2:])[-self.rank :]
@@ -156,7 +160,10 @@ class Library:
         """Runs its `resize` on an array of (N, C, ...)."""
         if self.rank is None:
             return resize(x, out_shape, settings)
-        wanted = (*x.shape[:2], *self.own_shape(out_shape)[-2:])
+        own = self.own_shape(out_shape, settings)
+        if x.ndim == 5:
+            return resize(x.reshape(-1, *x.shape[2:]), own, settings).reshape(out_shape)
+        wanted = (*x.shape[:2], *own[-2:])
         images = x if x.ndim == 4 else x[:, :, None]
         y = planewise(images, wanted, self.rank, lambda part, to: resize(part, to, settings))
         return y if x.ndim == 4 or y.shape != wanted else y[:, :, 0]
@@ -170,7 +177,7 @@ class Library:
         if operator == "resize":
             return rest[1], tuple(rest[0])
         settings, out_shape = self.translate(Interpolate(**options), x.shape)
-        return settings, self.own_shape(out_shape)
+        return settings, self.own_shape(out_shape, settings)
 
 
 LIBRARIES = {

@@ -32,15 +32,6 @@ def _resizing(x: Array, shape: Shape, settings: Ggml) -> Operation:
     return Operation("ggml_interpolate", (*shape[::-1], flags), doubts)
 
 
-def _volumes(call: Interpolate, shape: Shape) -> tuple[Ggml, Shape]:
-    """Nearest resizes any of the four axes, so batch and channels can share one."""
-    settings, out_shape = _LIBRARY.translate(call, shape)
-    assert isinstance(settings, Ggml)
-    if len(shape) == 5 and call.mode == "nearest":
-        return settings, (shape[0] * shape[1], *out_shape[2:])
-    return settings, _LIBRARY.own_shape(out_shape)
-
-
 def _filling(function: str, x: Array, value: Scalar) -> Operation:
     """It takes a C float, so the range check and the rounding to float32 are ours."""
     fill.cast(value, x.dtype)
@@ -73,10 +64,10 @@ class Kernels:
         return self._run(_resizing(x, shape, convention), x, tuple(shape), out)
 
     def interpolate(self, x: Array, *, out: Array | None = None, **options: Any) -> Array:
-        call = Interpolate(**options)
-        operation = _resizing(x, *_volumes(call, x.shape)[::-1])
+        settings, shape = _LIBRARY.arguments("interpolate", x, **options)
+        operation = _resizing(x, shape, settings)
         images = x[:, :, None] if x.ndim == 3 else x
-        return self._run(operation, images, call.out_shape(x.shape), out)
+        return self._run(operation, images, Interpolate(**options).out_shape(x.shape), out)
 
     def pad(
         self, x: Array, pad: Sequence[int], *, out: Array | None = None, **options: Any
@@ -107,9 +98,7 @@ class Kernels:
     def describe_call(self, operator: str, x: Array, *rest: Any, **options: Any) -> str:
         if operator == "pad":
             return spellings.PADS["ggml"](Pad(*rest, **options), x.shape)
-        if operator == "resize":
-            return spellings.RESIZES["ggml"](*rest[::-1])
-        if operator == "interpolate":
-            return spellings.RESIZES["ggml"](*_volumes(Interpolate(**options), x.shape))
+        if operator in ("resize", "interpolate"):
+            return spellings.RESIZES["ggml"](*_LIBRARY.arguments(operator, x, *rest, **options))
         function = "ggml_fill_inplace" if operator == "fill_" else "ggml_fill"
         return spellings.written(function, "ctx", "x", *_filling(function, x, *rest).arguments)

@@ -119,3 +119,9 @@ def test_the_opencv_preset_leaves_out_only_the_areas_that_slip(cli):
     chosen = ("--convention", "opencv", "--mode", "area", "--max", 18, "--jobs", 1)
     swept = cli("sweep", "opencv", *chosen, save=True).saved["modes"]["area"]
     assert (swept["diverging"], swept["unsupported"]) == ([], 1)
+
+
+def test_an_adapter_takes_no_other_arrays(cli):
+    outcome = cli("check", "opencv", "--array", "torch")
+    assert outcome.status == 2
+    assert "--array is for Python kernels" in outcome.output
