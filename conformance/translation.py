@@ -1,14 +1,14 @@
 """A call in another library's settings, or the reverse, run beside PyTorch at every size."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from types import SimpleNamespace
 from typing import Any
 
 from opconform import reference
-from opconform.conformance.cases import Case
-from opconform.conformance.ids import case_id, parse_case
+from opconform.conformance.cases import VAST, Case
 from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.runner import Settings
@@ -248,7 +248,9 @@ def to_library(
         need = BUILTINS[library].missing()
         raise UsageError(f"{start.settings} was not run: no preset covers pad, so it needs {need}")
     limit = _limit(library, source, limit)
-    given = [parse_case(case_id(own))] if shape else []
+    given = [own] if shape else []
+    if shape and math.prod(map(max, shape, own.forward_shape)) > VAST:
+        raise UsageError(f"at --shape the call needs more than {VAST:,} elements")
     if not (cases := list(_cases(call, rank, dtype, limit)) or given):
         raise UsageError(f"the call fits no small input up to length {limit}: give --shape")
     with Pool(source, settings.jobs, settings.timeout) as pool:

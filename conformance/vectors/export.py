@@ -109,6 +109,7 @@ def export(folder: Path, cases: Sequence[Case], *, typical: bool) -> list[dict[s
 
     With `typical`, each kind of resize also goes at the sizes from which its faults are named.
     """
+    cases = list(map(manifest.exportable, cases))
     if not any(_requests(cases)):
         raise UsageError("the selection matches no case that can be exported")
     if folder.exists() and any(folder.iterdir()):

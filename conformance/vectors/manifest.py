@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from opconform.conformance.cases import Case
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases import VAST, Case
+from opconform.conformance.ids import case_id, parse_case
 from opconform.implementations.errors import UsageError
 from opconform.implementations.programs.requests import Request
 from opconform.spec.dtypes import FLOAT8, DType, name_of
@@ -48,13 +48,20 @@ def inside(folder: Path, path: Path) -> Path:
     return path
 
 
+def exportable(case: Case) -> Case:
+    if case.is_vast:
+        raise UsageError(f"{case_id(case)} has more than {VAST:,} elements, too many for vectors")
+    return case
+
+
 def _entry(folder: Path, given: Any) -> Entry:
     for name in ("id", "digest", "output"):
         if not (isinstance(given, dict) and isinstance(given.get(name), str)):
             raise UsageError(f'a case has no text "{name}"')
     if not given["output"].isprintable():
         raise UsageError(f"{given['output'][:200]!r} is not the name of a file")
-    return Entry(parse_case(given["id"]), given["digest"], inside(folder, folder / given["output"]))
+    case = exportable(parse_case(given["id"]))
+    return Entry(case, given["digest"], inside(folder, folder / given["output"]))
 
 
 def _entries(folder: Path, content: bytes) -> list[Entry]:

@@ -137,11 +137,12 @@ def test_a_bad_output_file_is_named(cli, spoil, status, said):
     ("old", "new", "said"),
     [
         ("outputs/00001.npy", "../elsewhere.npy", "is outside v"),
+        (PAD, "full:int8:2x2147483653:value=1", "too many for vectors"),
         ('"format": 1', '"format": 2', "has format 2"),
         ("pad=2,1", "pad=1,2", "does not match its digest"),
         ('{\n "format"', "[" * 10**5, "nested too deeply"),
     ],
-    ids=["outside", "format", "edited", "nested"],
+    ids=["outside", "vast", "format", "edited", "nested"],
 )
 def test_a_bad_manifest_is_a_usage_error(cli, old, new, said):
     answer(export(cli, PAD))
@@ -150,6 +151,13 @@ def test_a_bad_manifest_is_a_usage_error(cli, old, new, said):
     outcome = grade(cli)
     assert outcome.status == 2
     assert said in outcome.output
+
+
+def test_a_vast_case_is_refused_before_anything_is_written(cli):
+    outcome = cli("vectors", "v", "--case", "full:int8:2x2147483653:value=1")
+    assert outcome.status == 2
+    assert "too many for vectors" in outcome.output
+    assert not Path("v").exists()
 
 
 def test_vectors_overwrites_nothing(cli):
