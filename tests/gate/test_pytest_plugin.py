@@ -23,7 +23,9 @@ def suite(kernel, tmp_path, monkeypatch, capsys):
         call = f"opconform.suite('my_kernels.py', **{ {'keywords': PADS} | options })"
         (tmp_path / "test_mine.py").write_text(f"import opconform\ntest_pad = {call}\n")
         sys.modules.pop("test_mine", None)
-        status = pytest.main([*plugins, "--junitxml=out.xml", "--assert=plain", "-ra", *words])
+        # Under tox, all sessions would otherwise share one record of the last failures.
+        own = ["-o", f"cache_dir={tmp_path / 'cache'}", "--junitxml=out.xml", "--assert=plain"]
+        status = pytest.main([*plugins, *own, "-ra", *words])
         verdicts = {
             case.get("name"): next((each.get("type", each.tag) for each in case), "passed")
             for case in ElementTree.parse("out.xml").iter("testcase")
