@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from tabulate import SEPARATING_LINE, tabulate
 
@@ -13,6 +14,8 @@ from opconform.reports.wording import counted as counted
 from opconform.reports.wording import plain as plain
 from opconform.spec.rules import rules
 
+_MOST_COLUMNS = 4
+
 
 def table(rows: Iterable[Iterable[object]], indent: int = 2) -> str:
     """Aligned columns with no heading."""
@@ -22,6 +25,12 @@ def table(rows: Iterable[Iterable[object]], indent: int = 2) -> str:
 
 def _cell(counts: Mapping[str, int]) -> str:
     return "\n".join(f"{n:>7,} {verdict}" for n, verdict in wording.verdicts(counts)) or "      -"
+
+
+def _in_turn(run: Run) -> list[Run]:
+    """The run with a few of its targets at a time, so that a table of them fits a terminal."""
+    starts = range(0, len(run.targets), _MOST_COLUMNS)
+    return [replace(run, targets=run.targets[at : at + _MOST_COLUMNS]) for at in starts]
 
 
 def _grid(run: Run) -> str:
@@ -94,7 +103,7 @@ def _excused(run: Run) -> Iterator[str]:
 
 def remarks(run: Run) -> Iterator[str]:
     """What was excused or not checked, and what PyTorch itself did."""
-    yield from _excused(run)
+    yield from (block for some in _in_turn(run) for block in _excused(some))
     for target in run.targets:
         if rows := wording.unsupported(target.unsupported):
             yield f"Unsupported by {plain(target.name)}, so not checked:\n{table(rows)}"
@@ -112,7 +121,7 @@ def about(run: Run) -> str:
 def render(run: Run) -> str:
     blocks = [
         "\n".join([wording.heading(run), *map(plain, run.notes)]),
-        _grid(run),
+        *map(_grid, _in_turn(run)),
         about(run),
         *remarks(run),
         *(

@@ -54,18 +54,29 @@ convention = click.option(
     callback=_lower,
     help="Hold the target's resize to this library's convention instead of PyTorch.",
 )
-selecting = together(
-    click.option(
-        "--tier",
-        type=click.Choice(["quick", "full"], case_sensitive=False),
-        default="quick",
-        help="quick (the default) is for every commit, full for a nightly run.",
-    ),
-    click.option("-k", "keywords", metavar="EXPR", help='Select, as in "bilinear and not uint8".'),
-    click.option("--case", "ids", metavar="ID", multiple=True, help="This case. May be repeated."),
-    click.option("--sample", type=click.IntRange(1), metavar="N", help="N cases of all kinds."),
-    click.option("--seed", default=0, metavar="N", help="Draw other shapes and data."),
-)
+
+
+def selecting_among(*tiers: str) -> Decorator:
+    return together(
+        click.option(
+            "--tier",
+            type=click.Choice(tiers, case_sensitive=False),
+            default="quick",
+            help="quick (the default) is for every commit, full for a nightly run."
+            + " limits goes past 2^31 elements." * ("limits" in tiers),
+        ),
+        click.option(
+            "-k", "keywords", metavar="EXPR", help='Select, as in "bilinear and not uint8".'
+        ),
+        click.option(
+            "--case", "ids", metavar="ID", multiple=True, help="This case. May be repeated."
+        ),
+        click.option("--sample", type=click.IntRange(1), metavar="N", help="N cases of all kinds."),
+        click.option("--seed", default=0, metavar="N", help="Draw other shapes and data."),
+    )
+
+
+selecting = selecting_among("quick", "full")
 allowing = click.option(
     "--allow",
     type=click.Choice(["accumulate=float16", "integer=rounded"], case_sensitive=False),

@@ -143,7 +143,10 @@ def conclude(pieces: list[dict[str, Any]], path: Path | None) -> tuple[int, list
     for piece in sorted(pieces, key=lambda piece: (piece["suite"], piece["source"])):
         groups[piece["suite"], piece["source"]].append(piece)
     run = merging.side_by_side(
-        [(suite.rpartition("::")[2], _whole(each)) for (suite, _), each in groups.items()]
+        [
+            (suite.rpartition("::")[2].removeprefix("test_"), _whole(each))
+            for (suite, _), each in groups.items()
+        ]
     )
     lines = [wording.heading(run), *map(wording.plain, run.notes), wording.gone(run)]
     for target in run.targets:

@@ -54,7 +54,7 @@ def checked(key: str, value: Any) -> Any:
         value = msgspec.convert([value] if several else value, TYPES[key])
     except msgspec.ValidationError as error:
         raise UsageError(str(error).replace("Expected", "expected")) from None
-    words = {"tier": matrix.TIERS, "convention": matrix.CONVENTIONS}
+    words = {"tier": (*matrix.TIERS, "limits"), "convention": matrix.CONVENTIONS}
     if key in words:
         return choice(value.strip().lower(), words[key], key)
     if key == "allow":

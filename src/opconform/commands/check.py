@@ -25,7 +25,7 @@ def _shard(
 
 @click.command("check")
 @click.argument("targets", metavar="[TARGET]...", nargs=-1)
-@options.selecting
+@options.selecting_among("quick", "full", "limits")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run part I of N, counted from 1.")
 @options.convention
 @options.allowing
