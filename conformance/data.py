@@ -22,16 +22,16 @@ _PERIOD = 524_287
 
 
 @cache
-def _stream() -> Array:
+def stream() -> Array:
     return np.frombuffer(hashlib.shake_128(b"opconform").digest(8 * _PERIOD), "<u8")
 
 
 def _words(seed: int, count: int, size: int = 8) -> Array:
     """A stretch of one fixed random stream. The seed chooses where it starts."""
     start = seed * 0x9E3779B97F4A7C15 % _PERIOD
-    words = _stream()[start : start + count]
+    words = stream()[start : start + count]
     if len(words) < count:
-        words = np.resize(np.roll(_stream(), -start), count)
+        words = np.resize(np.roll(stream(), -start), count)
     return words.astype(f"u{size}", copy=False)
 
 

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -102,6 +102,7 @@ class Lane:
             said = "".join(f"\n  {line}" for line in reply.stderr)
             raise UsageError(f"loading {self._setup.source.text} failed: {reply.how}{said}")
         offer, installed, self.load_seconds = reply
+        self._setup = replace(self._setup, installed=installed)
         return offer, installed
 
     def _kill(self) -> None:

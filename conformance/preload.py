@@ -12,5 +12,9 @@ import torch
 # Autograd imports this on the first explicit gradient, which takes half a second.
 import torch.fx.experimental.symbolic_shapes  # noqa: F401
 
-import opconform.conformance.worker
+import opconform.conformance.diagnosis.tasks
+import opconform.conformance.pool
 import opconform.implementations.pytorch  # noqa: F401
+from opconform.conformance.data import stream
+
+stream()

@@ -15,20 +15,24 @@ from pathlib import Path
 
 from opconform.conformance.clock import Clock
 from opconform.conformance.judge import Bench
-from opconform.conformance.witness import Witness
+from opconform.conformance.witness import Installed, Witness
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Source, load
 
 
 @dataclass(frozen=True)
 class Setup:
-    """Each result is appended to `journal` as soon as it exists, so that a crash loses none."""
+    """Each result is appended to `journal` as soon as it exists, so that a crash loses none.
+
+    `installed` is what an earlier worker found out about PyTorch, which saves probing it again.
+    """
 
     source: Source
     allowed: frozenset[str]
     journal: Path
     stderr: Path
     environment: dict[str, str]
+    installed: Installed | None = None
 
 
 def _die_with_parent() -> None:
@@ -62,13 +66,16 @@ def _serve(setup: Setup, clock: Clock, pipe: Connection) -> None:
     # Workers already fill the cores. A target that wants more threads sets them as it loads.
     torch.set_num_threads(1)
     witness, began = Witness(), time.monotonic()
+    if setup.installed:
+        witness.installed = setup.installed
     try:
         target = load(setup.source)
     except UsageError as error:
         pipe.send(error)
         return
     loading = time.monotonic() - began
-    bench = Bench(target, witness, clock, setup.source.text == "torch", setup.allowed)
+    is_witness = setup.source.text == "torch" and setup.source.array in (None, "torch")
+    bench = Bench(target, witness, clock, is_witness, setup.allowed)
     stderr = os.dup(2)
     with setup.journal.open("ab", buffering=0) as journal:
         pipe.send((target.offer, witness.installed, loading))
