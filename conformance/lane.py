@@ -8,12 +8,13 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from multiprocessing.connection import wait
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from opconform.conformance import worker
@@ -63,6 +64,16 @@ def _context() -> Any:
     return context
 
 
+@contextmanager
+def _script_hidden() -> Iterator[None]:
+    """multiprocessing would run the caller's script again in each worker."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
+
+
 def _ending(code: int | None) -> str:
     if code is not None and -code in list(signal.Signals):
         return f"killed by {signal.Signals(-code).name}"
@@ -93,7 +104,8 @@ class Lane:
                 raise Closed
             arguments = (self._setup, self._clock, theirs)
             process = self._context.Process(target=worker.main, args=arguments)
-            process.start()
+            with _script_hidden():
+                process.start()
             self._process = process
         theirs.close()
         self._clock.start()

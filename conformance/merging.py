@@ -73,9 +73,13 @@ def join_shards(runs: Iterable[Named]) -> list[Named]:
 
 
 def gone_quirks(environment: Environment) -> list[str]:
-    """Those that only some CPUs show are not gone for being absent."""
+    """Those that only some CPUs or later releases show are not gone for being absent."""
     absent = [rule for rule, present in environment.quirks.items() if not present]
-    return [rule for rule in absent if not (rule in rules() and rules()[rule].cpu)]
+    return [
+        rule
+        for rule in absent
+        if not (rule in rules() and (rules()[rule].cpu or rules()[rule].since))
+    ]
 
 
 def side_by_side(runs: Sequence[Named]) -> Run:

@@ -98,10 +98,14 @@ def target_run(subject: Subject, finished: Iterable[CellCounts]) -> TargetRun:
     """The same for the same cells, in whatever order and however many processes they ran."""
     cells = sorted(finished, key=lambda cell: (cell.op, cell.mode, cell.dtype))
     parts = [share.part for cell in cells for share in cell.shares]
-    active = {Cell(c.op, c.mode, c.dtype) for c in cells if c.computed or c.failing}
+    active = {
+        Cell(c.op, c.mode, c.dtype)
+        for c in cells
+        if c.computed or c.failing > c.counts.get("not_run", 0)
+    }
     findings = merge.findings(parts, active, subject.command)
     places: dict[int, int] = {}
-    for own, effects in merge._faults(parts):
+    for own, effects in merge.faults(parts):
         (finding,) = merge.findings([*own, *effects], active, subject.command)
         places |= dict.fromkeys(map(id, [*own, *effects]), findings.index(finding))
     return TargetRun(

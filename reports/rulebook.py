@@ -29,7 +29,7 @@ leading axes of length 1, `bits` is the first element's bit pattern, `bound` is 
 an `interpolate` call or its gradient, and `preset(name, ...)` makes a preset. Results drop axes of
 length 1 and keep six digits.
 
-A quirk is a place where PyTorch 2.13 contradicts itself or its documentation. Its example is also
+A quirk is a place where PyTorch contradicts itself or its documentation. Its example is also
 its probe: every run evaluates it on the installed PyTorch, and a quirk that is gone excuses
 nothing, unless it depends on the processor."""
 
@@ -37,7 +37,8 @@ nothing, unless it depends on the processor."""
 def _example(rule: Rule) -> str:
     lines = [f">>> {rule.example}", rule.gives]
     if rule.pytorch not in (None, rule.gives):
-        lines.append(f"PyTorch{' on some processors' * rule.cpu}: {rule.pytorch}")
+        where = " on some processors" * rule.cpu + f" {rule.since}".rstrip()
+        lines.append(f"PyTorch{where}: {rule.pytorch}")
     return "\n".join(lines)
 
 

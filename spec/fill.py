@@ -72,6 +72,8 @@ def unchecked_casts(value: Scalar, dtype: DType, size: int) -> Iterator[tuple[st
         if name == "float8_e4m3fn":
             yield "quirk.one-element.1", np.array(math.copysign(value_range(dtype)[1], real), dtype)
         yield "quirk.one-element.1", _round_to_float(real, dtype)
+    if dtype.kind in "iu" and value_range(dtype)[1] < real < value_range(dtype)[1] + 1:
+        yield "quirk.fraction.1", np.array(int(real), dtype)
     if name in ("int64", "uint64") and isinstance(real, float):
         low, high = value_range(dtype)
         if real == float(high):

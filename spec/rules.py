@@ -24,6 +24,7 @@ class Rule:
 
     `pytorch` is its value on PyTorch where that differs, which makes it the probe of a quirk.
     `cpu` marks a quirk that only some processors show, so a probe cannot declare it gone.
+    `since` marks one that came with a PyTorch later than the one that the spec describes.
     """
 
     id: str
@@ -33,6 +34,7 @@ class Rule:
     gives: str
     pytorch: str | None = None
     cpu: bool = False
+    since: str = ""
 
     @property
     def section(self) -> str:

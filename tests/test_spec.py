@@ -27,7 +27,9 @@ def test_pytorch_gives_the_example(witness, rule):
     if "lanczos" in rule.example and installed.lacking_modes:
         pytest.skip("this PyTorch has no lanczos")
     expected = {rule.pytorch or rule.gives}
-    if rule.section == "quirk" and (rule.cpu or not installed.version.startswith("2.13")):
+    if rule.section == "quirk" and (
+        rule.cpu or rule.since or not installed.version.startswith("2.13")
+    ):
         expected |= {rule.gives, "refused"}
     assert evaluate(rule, witness.kernels) in expected
 

@@ -158,7 +158,10 @@ def _unknown_mistake(reading: Reading, axis: Axis, mode: str) -> Diagnosis | Non
         return Diagnosis(why) if blends else None
     if copies and np.abs(index - coordinates(axis))[rows].max() <= axis.steps.radius + 1:
         why = Explanation(
-            "mode", f"{mode} copies single sources, as nearest does", filter_fix(axis.convention)
+            "mode",
+            f"{mode} copies single sources, as nearest does",
+            filter_fix(axis.convention),
+            follows=("filter",),
         )
         return Diagnosis(why, fitted=True)
     return _wrong_weights(reading, axis)

@@ -52,7 +52,7 @@ def _explains(fault: Sequence[Part], part: Part, its_fault: Sequence[Part]) -> b
     )
 
 
-def _faults(parts: Iterable[Part]) -> list[tuple[list[Part], list[Part]]]:
+def faults(parts: Iterable[Part]) -> list[tuple[list[Part], list[Part]]]:
     """Each fault's own parts, and the parts that are side effects of it."""
     linked = _linked(parts)
     found: list[tuple[list[Part], list[Part]]] = [([], []) for _ in linked]
@@ -163,7 +163,7 @@ def findings(
     parts: Iterable[Part], cells: Collection[Cell], command: Sequence[str]
 ) -> list[Finding]:
     """`cells` are those in which the target computed something; `command` starts a replay."""
-    found = [_finding(own, effects, cells, command) for own, effects in _faults(parts)]
+    found = [_finding(own, effects, cells, command) for own, effects in faults(parts)]
     return sorted(
         found,
         key=lambda f: (f.verdict == "not_run", f.cause in _LESS_TELLING, -f.cases, f.smallest),

@@ -1,5 +1,6 @@
 """Making a failing case as small and as plain as it can be."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -37,6 +38,9 @@ def _simpler(case: Case, least: int) -> Iterator[Case]:
             yield from (with_lengths(case, {at: each}) for each in _shorter(length, floor))
     for at, (n, m) in resized.items() if not by_scale else ():
         smaller = [pair for pair in _TINY_PAIRS if min(pair) >= least and sum(pair) < n + m]
+        # A tie recurs at other multiples of the same ratio.
+        common = math.gcd(n, m)
+        smaller += [(n // common * k, m // common * k) for k in range(least, min(common, 5))]
         smaller += [(max(n // 2, least), max(m // 2, least))] * (max(n, m) > 4)
         smaller += [(each, m) for each in _shorter(n, least)] + [
             (n, each) for each in _shorter(m, least)

@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
@@ -55,16 +54,6 @@ def _given(targets: Sequence[Target], options: Options) -> dict[str, Any]:
     return {"targets": list(map(_text, targets)), **options}
 
 
-@contextmanager
-def _script_hidden() -> Iterator[None]:
-    """multiprocessing would run the caller's script again in each worker, this call included."""
-    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = script
-
-
 def check(*targets: Target, **options: Unpack[Options]) -> "Run":
     """Runs `opconform check` and returns the run, whose `status` is that command's exit status.
 
@@ -79,8 +68,7 @@ def check(*targets: Target, **options: Unpack[Options]) -> "Run":
 
     request = from_python(_given(targets, options), Path.cwd())
     known = baselines.prepare(request.baseline, request.names, update=False)
-    with _script_hidden():
-        run = runner.check(request.sources, request.selection, request.running, request.notes)
+    run = runner.check(request.sources, request.selection, request.running, request.notes)
     return baselines.apply(run, request.baseline, known)[0]
 
 
