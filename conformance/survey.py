@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from opconform.conformance import runner, standalone
 from opconform.conformance.diagnosis.finding import Finding
 from opconform.conformance.ids import parse_case
-from opconform.conformance.judge import Bench
+from opconform.conformance.judge import Bench, Verdict
 from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.record import Run
 from opconform.conformance.selection import Selection
@@ -66,7 +66,7 @@ def survey(
         text = standalone.script(system, parse_case(finding.smallest), call)
         return Discrepancy(finding, call, text, standalone.confirms(text, finding))
 
-    findings = run.targets[0].findings
+    findings = [each for each in run.targets[0].findings if each.verdict != Verdict.NOT_RUN]
     with Pool(source, settings.jobs, settings.timeout) as pool:
         found = sorted(pool.each(confirm, findings), key=lambda each: findings.index(each.finding))
     longest = min(SYSTEMS[system], limit or SYSTEMS[system])

@@ -106,10 +106,13 @@ def _smallest(key: str, mode: Swept) -> str:
 def _system(name: str, survey: Survey) -> Iterator[str]:
     target = survey.run.targets[0]
     sample = f" sampled from {target.sampled_from:,}" if target.sampled_from else ""
+    not_run = target.counts["not_run"]
     yield f"## {name}"
     yield (
         f"{plain(target.about)}. Of {counted(target.cases)}{sample}, it computed "
-        f"{target.computed:,}, and {target.failing:,} failed."
+        f"{target.computed:,}, and {target.failing - not_run:,} failed."
+        + f" {not_run:,} were not run, after too many crashes."
+        * bool(not_run)
     )
     if survey.sweep:
         modes = {key: mode for key, mode in survey.sweep.modes.items() if _count(mode) != "-"}
