@@ -76,6 +76,8 @@ _MEMORY_RULES = {
     Symptom.ALIASING: "call.memory.2",
     Symptom.REUSED: "call.memory.2",
 }
+# A kernel that loops in Python takes seconds over so many elements, and is not hanging.
+_LONG, _PATIENCE_IF_LONG = 2**21, 3
 _UNLIKE = Comparison(np.array(True))
 
 
@@ -245,6 +247,7 @@ def try_case(bench: Bench, case: Case, values: Array | None = None) -> Trial:
     """With `values`, these are the input instead of the case's own data."""
     ruling, installed, x = case.ruling, bench.witness.installed, make_input(case, values)
     values = x.view.copy() if x else np.empty(0)
+    bench.clock.patience = _PATIENCE_IF_LONG if case.elements > _LONG else 1
     # The target goes first, so that no freed copy of the right answer can fill a gap in its own.
     reply = attempt_in_turn(bench.target, case, x, bench.clock)
     if ruling.standing is Standing.UNDEFINED:

@@ -7,6 +7,7 @@ from inspect import Parameter
 from typing import Any
 
 from opconform.implementations.errors import Unsupported, UsageError
+from opconform.spec.resize import MODES
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,15 @@ SIGNATURES = {
 BY_CONVENTION = ("resize", "resize_backward")
 AS_PYTORCH = tuple(name for name in SIGNATURES if name not in BY_CONVENTION)
 
-# For these, False says the same as leaving the option out.
 _FLAGS = ("align_corners", "recompute_scale_factor", "antialias")
 _OPEN = (Parameter("args", Parameter.VAR_POSITIONAL), Parameter("kwargs", Parameter.VAR_KEYWORD))
+
+
+def _is_idle(name: str, options: Mapping[str, Any]) -> bool:
+    """Whether False says the same as leaving the option out. Some modes refuse even that."""
+    mode = MODES.get(options["mode"])
+    refused = name == "align_corners" and mode is not None and not mode.interpolates
+    return name in _FLAGS and not options[name] and not refused
 
 
 def _parameters(function: Callable[..., Any]) -> list[Parameter]:
@@ -126,7 +133,7 @@ class Function:
             if self.takes(name):
                 if name == "mode" or value is not default or self._requires(name):
                     keywords[name] = value
-            elif name != "mode" and value is not default and (name not in _FLAGS or value):
+            elif name != "mode" and value is not default and not _is_idle(name, options):
                 raise Unsupported(f"{self.operator} has no parameter {name}")
         return keywords
 

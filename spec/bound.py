@@ -94,7 +94,7 @@ class _Errors:
         if taps.coordinate is not None:
             reach = np.abs(taps.coordinate) + 0.5 + max(taps.count, 2 if linear else 4)
             self.slip = 3 * unit.coordinate * reach * (1 if linear else 2)
-            self.slip += unit.store / 2 if linear else 0.0
+            self.slip = self.slip * taps.gain + (unit.store / 2 if linear else 0.0)
 
     @cached_property
     def window(self) -> Array:

@@ -54,6 +54,7 @@ class Taps:
     `magnitude` is like the weights, but taps that a border merged add their absolute values.
     `first` and `last` enclose each output's taps, zero weights included. `coordinate` is where
     the filter was centred, or None where no rounding goes into the choice of weights.
+    `gain` is the factor by which rescaling has magnified the errors of each output's weights.
     """
 
     table: Table
@@ -63,6 +64,7 @@ class Taps:
     filter: Filter = Filter.NEAREST
     coordinate: Array | None = None
     stretch: float = 1.0
+    gain: Array | float = 1.0
 
     @property
     def count(self) -> int:
@@ -164,8 +166,11 @@ def _bordered(axis: Axis, first: Array, last: Array, weight: Array) -> Taps:
     source = np.minimum(np.maximum(wanted, 0), edge)
     if axis.convention.border is Border.DROP:
         weight = np.where(source == wanted, weight, 0)
-    if axis.convention.normalises:
-        weight = weight / weight.sum(axis=1, keepdims=True)
+    total = weight.sum(axis=1, keepdims=True) if axis.convention.normalises else np.ones((1, 1))
+    weight = weight / total
+    # Dividing by a small sum of few weights magnifies their errors (rule convention.border.1).
+    few = axis.convention.border is Border.DROP and not axis.convention.antialias
+    gain = 1 / np.minimum(np.abs(total[:, 0]), 1) if few else 1.0
     start, kept = source[:, :1], min(count, axis.sources)
     slot = (source - start + kept * np.arange(rows)[:, None]).ravel()
     merged, magnitude = (
@@ -174,7 +179,7 @@ def _bordered(axis: Axis, first: Array, last: Array, weight: Array) -> Taps:
     )
     table = Table(axis.sources, np.minimum(start + np.arange(kept), edge), merged)
     last = np.minimum(np.maximum(last + axis.margin, 0), edge)
-    return Taps(table, magnitude, start[:, 0], last, axis.convention.filter)
+    return Taps(table, magnitude, start[:, 0], last, axis.convention.filter, gain=gain)
 
 
 def fixed_point(weight: Array, limit: int) -> Array:

@@ -162,3 +162,13 @@ class Mirror:
 def test_a_mix_of_two_allowed_index_tables_is_not_excused(bench):
     case = parse_case("interpolate:float32:1x1x78:size=66")
     assert judge(bench(Mirror()), case).verdict == "fail"
+
+
+def test_an_option_that_cannot_be_passed_is_not_held_against_a_function(cli, kernel):
+    path = kernel(
+        "def interpolate(x, size, mode): return reference.interpolate(x, size, mode=mode)"
+    )
+    refused, idle = (
+        f"interpolate:float32:1x1x2:mode={m}:size=3:corners=false" for m in ("area", "linear")
+    )
+    assert cli("check", path, "--case", refused, "--case", idle, save=True).counts["pass"] == 2

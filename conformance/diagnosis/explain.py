@@ -60,6 +60,9 @@ def _strides(lab: Lab, trial: Trial) -> Explanation:
 def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
     """A fault may be confined to one layout's own code. Else it is the strides themselves."""
     case = trial.case
+    if found and found.fitted and found.why.cause in ("coordinate", "mode", "filter"):
+        # A wrong stride can look just like these in one layout, and shows as itself in others.
+        return replace(found, why=replace(found.why, follows=(*found.why.follows, "strides")))
     if found and found.fitted and found.why.cause != "integer-rounding":
         return found
     if found and found.why.cause != "axes-mixed" and lab.passes(*_typical(case)):

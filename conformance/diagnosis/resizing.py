@@ -127,6 +127,8 @@ def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
 
 
 def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
+    if relative_error(trial) < 1e-4:
+        return None
     case = trial.case if trial.case.elements < _SMALL else _plain(trial.case)
     units = {at: pair for at, pair in pairs(case).items() if 1 in pair}
 
@@ -183,6 +185,8 @@ def _own_sizes(lab: Lab, trial: Trial) -> Diagnosis | None:
     short = all(max(pair) <= impulses.LONGEST for pair in pairs(case).values())
     if short:
         return tables.analyse(lab, case)
+    if tables.is_rounding(trial):
+        return tables.arithmetic(trial)
     if found := mixed_planes(lab, trial):
         return found
     got = trial.reply.values

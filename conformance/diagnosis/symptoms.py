@@ -38,9 +38,7 @@ _AS_SEEN = {
     Symptom.VALUES: Explanation(
         "unexplained", "wrong values, of no kind that the experiments know"
     ),
-    Symptom.NO_ARRAY: Explanation(
-        "unexplained", "it returns no array", "return the result", mechanism="type"
-    ),
+    Symptom.NO_ARRAY: Explanation("unexplained", "it gives no usable result", mechanism="type"),
     Symptom.DTYPE: Explanation(
         "value-cast",
         "the result has another dtype",

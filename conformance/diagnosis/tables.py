@@ -45,9 +45,16 @@ def _with(plan: Resize, convention: Convention) -> Resize:
     return replace(plan, axes=tuple((at, replace(a, convention=convention)) for at, a in plan.axes))
 
 
+def is_rounding(trial: Trial) -> bool:
+    """Whether integers are off by so little that it says nothing about where they came from."""
+    found = trial.judgement.difference
+    inexact = is_integral(trial.x.dtype) and not lowered(trial.case).copies
+    return inexact and found is not None and found.largest_error <= 2
+
+
 def _border(trial: Trial, plan: Resize, wrong: Array) -> Diagnosis | None:
     edge, right = _near_edge(plan), plan.convention
-    if (wrong & ~edge).any() or edge.mean() > 0.9:
+    if (wrong & ~edge).any() or edge.mean() > 0.9 or is_rounding(trial):
         return None
     summary = "only outputs at the edge are wrong"
     got = trial.reply.values
@@ -77,7 +84,7 @@ def _offset(lab: Lab, case: Case) -> Diagnosis | None:
     return Diagnosis(Explanation("value-cast", summary, fix), fitted=True)
 
 
-def _arithmetic(trial: Trial) -> Diagnosis | None:
+def arithmetic(trial: Trial) -> Diagnosis | None:
     """For a case whose taps are right."""
     case, error = trial.case, relative_error(trial)
     if lowered(case).copies:
@@ -123,7 +130,7 @@ def _tables(lab: Lab, trial: Trial, plan: Resize, wrong: Array) -> Diagnosis | N
         taps = picture(caption, fitting.matrix(axis), reading.weights)
         return found and replace(found, taps=taps)
     mixed = mixed_planes(lab, trial) if relative_error(trial) > 0.05 else None
-    return mixed or _arithmetic(trial)
+    return mixed or arithmetic(trial)
 
 
 def analyse(lab: Lab, case: Case) -> Diagnosis | None:

@@ -64,7 +64,7 @@ def altered_copies(trial: Trial) -> Diagnosis | None:
         return None
     if trial.x.dtype.itemsize == 1:
         return None
-    summary = "elements lose their last digits, as if they passed through a narrower type"
+    summary = "values are slightly altered: rounded otherwise, or passed through a narrower type"
     return Diagnosis(Explanation("value-cast", summary, _COPY_BITS, "accuracy.copy.1"), fitted=True)
 
 

@@ -322,9 +322,18 @@ def _refusals(v: _Variant) -> Iterator[Case]:
             yield replace(valid, shape=shape, call=call)
 
 
+def _past_the_end(v: _Variant) -> Iterator[Case]:
+    """The shortest output at which float32 rounds the last coordinate up to n, needing the clamp.
+
+    It is twenty times the size of any other case, so only one cell has it; `limits` has float32.
+    """
+    if v.draw.cell == ("interpolate", "nearest-exact", "bfloat16") and not v.draw.round:
+        yield v.case((1, 1), [(33, 4_282_846)])
+
+
 def _beyond_pytorch(v: _Variant) -> Iterator[Case]:
     """A dtype that PyTorch refuses in this mode gets a few cases, with values that all can hold."""
-    data = "noise" if v.copies or v.draw.cell.dtype in FLOATS else "index"
+    data = "noise" if v.copies or v.draw.is_float else "index"
     for count in v.counts:
         for layout in ("dense", v.draw.pick(axes.LAYOUTS[1:])):
             pairs, corners = v.pairs(count, room=3), v.draw.pick(v.corners)
@@ -346,6 +355,7 @@ _BLOCKS = (
     _repeats,
     _models,
     _refusals,
+    _past_the_end,
 )
 
 
