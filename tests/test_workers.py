@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -108,7 +109,10 @@ def test_a_run_that_is_stopped_leaves_no_process_and_no_file(target, tmp_path, s
         "subprocess.Popen(['sleep', '600']); open('started', 'w').close(); time.sleep(600)"
     )
     command = [sys.executable, "-m", "opconform", "check", path, "-k", "full", "--json", "run.json"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    # A shell ignores Ctrl-C in what it runs in the background, and children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "preexec_fn": heed}
+    with subprocess.Popen(command, **options) as process:
         while not (tmp_path / "started").exists() and process.poll() is None:
             time.sleep(0.05)
         family = psutil.Process(process.pid).children(recursive=True)

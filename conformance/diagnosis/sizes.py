@@ -54,7 +54,9 @@ def launch_limit(lab: Lab, trial: Trial) -> Diagnosis | None:
     case = trial.case
     if max(np.prod(case.shape), np.prod(case.forward_shape)) < _GRID_LIMIT:
         return None
-    if not lab.passes(_scaled_down(case)):
+    smaller = _scaled_down(case)
+    # Sparse data can miss a fault by chance.
+    if not lab.passes(smaller, replace(smaller, data="noise")):
         return None
     why = Explanation(
         "launch-limit",
