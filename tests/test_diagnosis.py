@@ -24,11 +24,13 @@ def test_every_kind_of_fault_has_a_wrong_kernel():
 @pytest.mark.parametrize("name", WRONG)
 def test_quick_catches_it_with_one_finding_of_the_right_cause(cli, catalogued, name):
     path = catalogued(f"WRONG[{name!r}].make()")
-    run = cli("check", path, "-k", WRONG[name].select, "--jobs", 1, "--repro", "out", save=True)
+    # The confined kernels add no kind of fault, so they add nothing to a test of the scripts.
+    scripts = () if hasattr(confined, name) else ("--repro", "out")
+    run = cli("check", path, "-k", WRONG[name].select, "--jobs", 1, *scripts, save=True)
     assert run.status == 1
     assert run.causes == [WRONG[name].cause], run.output
     assert run.findings[0]["cases"] == run.counts["fail"]
-    if "passes alone" not in run.findings[0]["summary"]:
+    if scripts and "passes alone" not in run.findings[0]["summary"]:
         assert cli(*shlex.split(run.findings[0]["replay"])[1:]).status == 1
         assert_script_fails_until_mended(path)
 
