@@ -2,13 +2,15 @@
 
 import math
 import zlib
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
 from opconform.conformance.layouts import geometry
 from opconform.conformance.slabs import slabs
 from opconform.implementations.arrays import Geometry
+from opconform.implementations.span import address
 from opconform.spec.dtypes import Array, DType, Shape, bits, component, is_integral
 
 # One block of the most threads that CUDA allows, so a launch with no bounds check lands inside.
@@ -32,22 +34,31 @@ def _same_bits(a: Array, b: Array) -> Array:
     return np.asarray(same.all(axis=-1) if a.dtype.kind == "c" else same)
 
 
+@lru_cache(maxsize=4096)
+def _placed(layout: str, shape: Shape) -> tuple[Geometry, int]:
+    """Where the view lies in its buffer, and the buffer's length."""
+    inner = geometry(layout, shape)
+    reach = sum(s * (n - 1) for n, s in zip(shape, inner.strides, strict=True) if s > 0 and n)
+    # A kernel that takes the view for dense must stay inside too.
+    length = 2 * _GUARD + inner.offset + max(reach + 1, math.prod(shape))
+    return Geometry(shape, inner.strides, _GUARD + inner.offset), length
+
+
 class Guarded:
     """A view with a layout's strides. Everything around and between its elements is poison."""
 
     def __init__(self, shape: Shape, dtype: DType, layout: str, values: Array | None = None):
-        inner = geometry(layout, shape)
-        reach = sum(s * (n - 1) for n, s in zip(shape, inner.strides, strict=True) if s > 0 and n)
-        # A kernel that takes the view for dense must stay inside too.
-        length = 2 * _GUARD + inner.offset + max(reach + 1, math.prod(shape))
+        self.geometry, length = _placed(layout, shape)
         raw = np.empty(length * dtype.itemsize + _ALIGNMENT, np.uint8)
-        skip = -raw.__array_interface__["data"][0] % _ALIGNMENT
+        skip = -address(raw) % _ALIGNMENT
         self.buffer = raw[skip : skip + length * dtype.itemsize].view(dtype)
         self.buffer[...] = poison(dtype)
-        self.geometry = Geometry(shape, inner.strides, _GUARD + inner.offset)
         self.view = self.geometry.view(self.buffer)
         if values is not None:
-            once = (..., *(slice(None) if stride else slice(1) for stride in inner.strides))
+            strides = self.geometry.strides
+            once: Any = ...
+            if 0 in strides:
+                once = tuple(slice(None) if stride else slice(1) for stride in strides)
             self.view[once] = values[once]
         self.remember()
 
@@ -55,11 +66,20 @@ class Guarded:
         """Takes the present state as the one that `changes` compares with."""
         self._before = self.buffer.tobytes()
 
+    @property
+    def is_intact(self) -> bool:
+        return self.buffer.tobytes() == self._before
+
     def changes(self) -> tuple[str, bool]:
         """Where it changed outside the view, or "" if nowhere; and whether the view changed."""
-        if self.buffer.tobytes() == self._before:
+        if (now := self.buffer.tobytes()) == self._before:
             return "", False
-        changed = ~_same_bits(self.buffer, np.frombuffer(self._before, self.buffer.dtype))
+        before = np.frombuffer(self._before, self.buffer.dtype)
+        explained = before.copy()
+        self.geometry.view(explained)[...] = self.view
+        if explained.tobytes() == now:
+            return "", True
+        changed = ~_same_bits(self.buffer, before)
         inside = self.geometry.view(changed)
         within = bool(inside.any())
         inside[...] = False

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from opconform.conformance.layouts import geometry
@@ -14,6 +14,12 @@ from opconform.spec.rules import Refused
 AFTERS = ("data", "options")
 # An array of more elements is judged in slabs, by the spec alone.
 VAST = 2**26
+
+
+@cache
+def _one(ruling: Ruling) -> Ruling:
+    """One object for equal rulings, which a batch of cases then pickles once."""
+    return ruling
 
 
 class Cell(NamedTuple):
@@ -52,7 +58,7 @@ class Case:
     @cached_property
     def ruling(self) -> Ruling:
         strides, backward = geometry(self.layout, self.shape).strides, self.operator.backward
-        return self.call.ruling(self.shape, strides, DTYPES[self.dtype], backward=backward)
+        return _one(self.call.ruling(self.shape, strides, DTYPES[self.dtype], backward=backward))
 
     @cached_property
     def forward_shape(self) -> Shape:
@@ -71,13 +77,14 @@ class Case:
     def result_shape(self) -> Shape:
         return self.shape if self.operator.backward else self.forward_shape
 
-    @property
+    @cached_property
     def elements(self) -> int:
         return abs(math.prod(self.shape)) + math.prod(self.forward_shape)
 
     @property
     def is_vast(self) -> bool:
-        return max(abs(math.prod(self.shape)), math.prod(self.forward_shape)) > VAST
+        sides = self.shape, self.forward_shape
+        return self.elements > VAST and any(abs(math.prod(side)) > VAST for side in sides)
 
     def earlier(self) -> "Case":
         """The call that goes first in a case with `after`."""

@@ -31,7 +31,8 @@ def _words(seed: int, count: int, size: int = 8) -> Array:
     start = seed * 0x9E3779B97F4A7C15 % _PERIOD
     words = stream()[start : start + count]
     if len(words) < count:
-        words = np.resize(np.roll(stream(), -start), count)
+        whole, rest = divmod(count - len(words), _PERIOD)
+        words = np.concatenate([words, *[stream()] * whole, stream()[:rest]])
     return words.astype(f"u{size}", copy=False)
 
 

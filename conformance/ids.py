@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import MISSING, Field, fields
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 from opconform.conformance.cases import AFTERS, VAST, Case
@@ -35,6 +36,8 @@ _CASE_FIELDS = [field for field in fields(Case) if field.default is not MISSING]
 
 
 def _text(value: Any) -> str:
+    if type(value) in (int, str):
+        return str(value)
     if isinstance(value, tuple | list):
         return ",".join(map(_text, value))
     if isinstance(value, complex):
@@ -49,19 +52,27 @@ def shape_text(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
 
 
-def _fields(owner: Any, owned: Iterable[Field[Any]]) -> Iterator[str]:
-    for field in sorted(owned, key=lambda field: field.name != "mode"):
-        value = getattr(owner, field.name)
-        if field.name == "convention":
+@cache
+def _defaults(kind: Any) -> list[tuple[str, Any]]:
+    """The fields in the order of an id. The mode comes first, and is never left out."""
+    owned = _CASE_FIELDS if kind is Case else fields(kind)
+    pairs = [(field.name, MISSING if field.name == "mode" else field.default) for field in owned]
+    return sorted(pairs, key=lambda pair: pair[0] != "mode")
+
+
+def _fields(owner: Any) -> Iterator[str]:
+    for name, default in _defaults(owner.__class__):
+        value = getattr(owner, name)
+        if name == "convention":
             yield f"convention={value.name}"
-            yield from _fields(value, fields(value))
-        elif field.name == "mode" or value != field.default:
-            yield f"{_SHORT.get(field.name, field.name)}={_text(value)}"
+            yield from _fields(value)
+        elif value != default:
+            yield f"{_SHORT.get(name, name)}={_text(value)}"
 
 
 def case_id(case: Case) -> str:
     parts = [case.op, case.dtype, shape_text(case.shape)]
-    return ":".join([*parts, *_fields(case.call, fields(case.call)), *_fields(case, _CASE_FIELDS)])
+    return ":".join([*parts, *_fields(case.call), *_fields(case)])
 
 
 def choice(text: str, known: Collection[str], what: str) -> str:

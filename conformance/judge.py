@@ -1,17 +1,15 @@
 """The verdict on one case, from its three witnesses: the spec, live PyTorch and the target."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from opconform.conformance.cases import Case
-from opconform.conformance.clock import Clock
 from opconform.conformance.difference import Difference, difference
-from opconform.conformance.trial import Reply, Symptom, attempt_in_turn, make_input
-from opconform.conformance.witness import Witness
-from opconform.implementations.targets import Target
+from opconform.conformance.trial import Reply, Symptom
 from opconform.spec.answers import Allowed, Answer, Bits, Comparison, Expectation, Ruling, Standing
 from opconform.spec.dtypes import DTYPES, Array
 from opconform.spec.rules import Refused
@@ -34,6 +32,7 @@ class Judgement:
     `identical` is whether those are PyTorch's very bits, or None if PyTorch gave none.
     `departure` says how PyTorch itself left the spec, outside every quirk.
     `cleared_by` is the rule of an allowance that would have excused a failure.
+    `likeness`, if it was asked for, is equal only for replies that must get this same judgement.
     """
 
     verdict: Verdict
@@ -49,26 +48,18 @@ class Judgement:
     stderr: tuple[str, ...] = ()
     needs_earlier: bool = False
     cleared_by: str = ""
+    likeness: bytes = b""
+
+    def __reduce__(self) -> tuple[type["Judgement"], tuple[object, ...]]:
+        """Several times as fast as the default, and each case's is pickled."""
+        return Judgement, _FIELDS(self)
 
     @property
     def fails(self) -> bool:
         return self.verdict not in (Verdict.PASS, Verdict.EXCUSED, Verdict.UNSUPPORTED)
 
 
-@dataclass(eq=False)
-class Bench:
-    """A loaded target beside the witness. `clock` is held while the target runs.
-
-    `allowed` has the rules of the allowances that the user gave.
-    """
-
-    target: Target
-    witness: Witness
-    clock: Clock = field(default_factory=Clock)
-    is_witness: bool = False
-    allowed: frozenset[str] = frozenset()
-
-
+_FIELDS = attrgetter(*(each.name for each in fields(Judgement)))
 _MEMORY_RULES = {
     Symptom.NO_ARRAY: "call.result.1",
     Symptom.STRAY_WRITE: "call.memory.1",
@@ -76,8 +67,6 @@ _MEMORY_RULES = {
     Symptom.ALIASING: "call.memory.2",
     Symptom.REUSED: "call.memory.2",
 }
-# A kernel that loops in Python takes seconds over so many elements, and is not hanging.
-_LONG, _PATIENCE_IF_LONG = 2**21, 3
 _UNLIKE = Comparison(np.array(True))
 
 
@@ -221,52 +210,3 @@ def expectation(case: Case, values: Array) -> Expectation:
         return case.operator.expect(case.call, values, case.shape, DTYPES[case.dtype])
     except Refused:
         return Expectation(None)
-
-
-@dataclass
-class Trial:
-    """A judgement with what went into it. `x` is the input as it was before the call."""
-
-    case: Case
-    x: Array
-    answer: Answer | None
-    reply: Reply
-    judgement: Judgement
-    pytorch: Array | None = None
-
-    @property
-    def expected(self) -> Array | None:
-        """The values that the judgement's difference was taken from."""
-        found = self.judgement.difference
-        if found is None or self.answer is None:
-            return None
-        return self.answer.values if found.expected_by == "spec" else self.pytorch
-
-
-def try_case(bench: Bench, case: Case, values: Array | None = None) -> Trial:
-    """With `values`, these are the input instead of the case's own data."""
-    ruling, installed, x = case.ruling, bench.witness.installed, make_input(case, values)
-    values = x.view.copy() if x else np.empty(0)
-    bench.clock.patience = _PATIENCE_IF_LONG if case.elements > _LONG else 1
-    # The target goes first, so that no freed copy of the right answer can fill a gap in its own.
-    reply = attempt_in_turn(bench.target, case, x, bench.clock)
-    if ruling.standing is Standing.UNDEFINED:
-        judgement = memory_failure(reply) or Judgement(Verdict.EXCUSED, ruling.rule)
-        return Trial(case, values, None, reply, judgement)
-    if ruling.standing is Standing.VALID and case.call.mode in installed.lacking_modes:
-        ruling = Ruling(Standing.OPTIONAL, "resize.mode.1")
-    if ruling.standing is Standing.VALID and reply.declined and not reply.fault:
-        return Trial(case, values, None, reply, Judgement(Verdict.UNSUPPORTED, detail=reply.error))
-    pytorch = None
-    if bench.is_witness and not reply.declined:  # it has just been asked
-        pytorch = reply
-    elif case.operator.witnessed:
-        damaged = reply.fault or case.operator.in_place
-        pytorch = bench.witness.ask(case, make_input(case, values) if damaged else x)
-    hearing = Hearing(ruling, expectation(case, values), pytorch, installed.gone, bench.allowed)
-    judgement = hearing.judge(reply, is_witness=bench.is_witness)
-    return Trial(case, values, hearing.expectation.answer, reply, judgement, hearing.theirs)
-
-
-def judge(bench: Bench, case: Case) -> Judgement:
-    return try_case(bench, case).judgement

@@ -1,7 +1,6 @@
 """One worker process at a time, seen from the parent: it is replaced when it dies or hangs."""
 
 import io
-import multiprocessing
 import os
 import pickle
 import signal
@@ -11,15 +10,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from multiprocessing.connection import wait
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from opconform.conformance import worker
-from opconform.conformance.clock import Clock
-from opconform.conformance.judge import Bench
+from opconform.conformance import starting, worker
+from opconform.conformance.bench import Bench
+from opconform.conformance.clock import SLOTS, Clock
 from opconform.conformance.witness import Installed
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Offer, Source
@@ -38,30 +36,20 @@ _PROCESSES = threading.Lock()
 
 @dataclass(frozen=True)
 class Loss:
-    """A worker that died or hung on an item. `stderr` is the last lines that it wrote there."""
+    """A worker that died or hung on an item. `stderr` is the last lines that it wrote there.
+
+    Where the item was several cases, `place` is that of the one that had its turn.
+    """
 
     hung: bool
     how: str
     stderr: tuple[str, ...]
+    place: int = 0
     needs_earlier: bool = False
 
 
 class Closed(Exception):
     """The run has ended, so no new worker may start."""
-
-
-@cache
-def _context() -> Any:
-    """A fork server imports PyTorch once, so a fresh worker takes milliseconds, not seconds."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
-    # The judge's matrices are small, and idle BLAS threads would spin on the other workers' cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if sys.platform == "win32":
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["opconform.conformance.preload"])
-    return context
 
 
 @contextmanager
@@ -85,11 +73,11 @@ class Lane:
         self, source: Source, folder: Path, timeout: float, allowed: frozenset[str]
     ) -> None:
         folder.mkdir()
-        self._context, self._timeout = _context(), timeout
+        self._context, self._timeout = starting.context(), timeout
         files = folder / "journal", folder / "stderr"
         self._setup = worker.Setup(source, allowed, *files, dict(os.environ))
         self.load_seconds = 0.0
-        self._clock = Clock(self._context.RawArray("d", 2))
+        self._clock = Clock(self._context.RawArray("d", SLOTS))
         self._process: Any = None
         self._closed = False
 
@@ -157,7 +145,7 @@ class Lane:
             limit = self._timeout * timeouts if timeouts else own_seconds
             if elapsed > limit:
                 self.stop()
-                return Loss(True, f"no answer in {limit:g} s", self._stderr())
+                return Loss(True, f"no answer in {limit:g} s", self._stderr(), self._clock.place)
         with suppress(EOFError, OSError):
             if self._pipe.poll():
                 reply = self._pipe.recv()
@@ -169,7 +157,7 @@ class Lane:
         how = _ending(self.stop())
         if self._closed:
             raise Closed
-        return Loss(False, how, self._stderr())
+        return Loss(False, how, self._stderr(), self._clock.place)
 
     def run(
         self, task: Callable[[Bench, Item], Result], items: Sequence[Item]
@@ -178,7 +166,7 @@ class Lane:
         began = time.monotonic()
         if self._process is None:
             self.start()
-        starting = time.monotonic() - began
+        waited = time.monotonic() - began
         self._clock.start()
         with suppress(OSError):  # a worker that died while idle is noticed below
             self._pipe.send((task, items))
@@ -190,4 +178,4 @@ class Lane:
         with suppress(EOFError, pickle.UnpicklingError):
             while len(results) < len(items) - (loss is not None):
                 results.append(pickle.load(journal))
-        return results, loss, starting
+        return results, loss, waited

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import psutil
 
+from opconform.conformance.bench import Bench
 from opconform.conformance.buffers import Vast
 from opconform.conformance.cases import VAST, Case
 from opconform.conformance.difference import difference
-from opconform.conformance.judge import Bench, Judgement, Verdict, memory_failure
+from opconform.conformance.judge import Judgement, Verdict, memory_failure
 from opconform.conformance.layouts import geometry
 from opconform.conformance.slabs import Slab, slabs, summed, terms
 from opconform.conformance.trial import Symptom, attempt

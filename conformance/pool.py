@@ -1,19 +1,22 @@
 """Runs tasks on a target in worker processes, and pins each crash or hang to its item."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Self
 
+from opconform.conformance.bench import Bench, Docket, Precedents, judge, judge_together
 from opconform.conformance.cases import Case
-from opconform.conformance.judge import Bench, Judgement, Verdict, judge
+from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.lane import Item, Lane, Loss, Result
 from opconform.conformance.limits import judge_vast
 from opconform.conformance.trial import Symptom
@@ -25,10 +28,26 @@ _TOLERANT_SECONDS = 60.0
 _TOTAL_SECONDS = 140.0
 # Vast cases run one at a time, so that each finds the memory that it has checked for.
 _MEMORY = threading.Lock()
+# The elements in a group of cases that are judged together; and what each costs besides its own.
+_GROUP_ELEMENTS, _OVERHEAD = 100_000, 2000
+# A worker idles while its thread waits for the interpreter, by default for 5 ms at a time.
+_SWITCH_SECONDS = 0.0002
 
 
 def _judge(bench: Bench, case: Case) -> Judgement:
     return (judge_vast if case.is_vast else judge)(bench, case)
+
+
+def _groups(cases: Iterable[Docket]) -> list[list[Docket]]:
+    """The cases in their order, in groups that fit a processor's caches."""
+    groups: list[list[Docket]] = []
+    room = 0
+    for case, known in cases:
+        if (room := room - case.elements - _OVERHEAD) < 0:
+            groups.append([])
+            room = _GROUP_ELEMENTS - case.elements - _OVERHEAD
+        groups[-1].append((case, known))
+    return groups
 
 
 def as_judgement(result: Judgement | Loss | None) -> Judgement:
@@ -59,6 +78,7 @@ class Losses:
         # A long --timeout stretches the marks, so that one hang never ends a run.
         self._scale = jobs * max(1.0, timeout / 60)
         self._seconds: list[float] = []
+        self.happened = False
 
     def add(self, seconds: float) -> None:
         self._seconds.append(seconds)
@@ -106,26 +126,52 @@ class Worker:
                 break
         return results + [None] * (len(items) - len(results))
 
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
-        with _MEMORY if any(case.is_vast for case in cases) else nullcontext():
+    def _together(
+        self, cases: Sequence[Case], known: Iterable[Precedents | None]
+    ) -> list[Judgement | Loss | None]:
+        """A loss takes the judgements of its whole group along, so from then on cases go singly."""
+        began = time.monotonic()
+        groups, loss, _ = self._lane.run(judge_together, _groups(zip(cases, known, strict=False)))
+        results: list[Judgement | Loss | None] = [each for group in groups for each in group]
+        if loss is None:
+            return results
+        self._losses.happened = True
+        self._losses.add(time.monotonic() - began)
+        lost = len(results) + loss.place
+        results += self.run(_judge, cases[len(results) : lost])
+        self._lane.stop()
+        results.append(loss if loss.hung else self._confirm(_judge, cases[lost], loss))
+        return results + self.run(_judge, cases[lost + 1 :])
+
+    def judge(self, cases: Sequence[Case], known: Sequence[Precedents] = ()) -> list[Judgement]:
+        """With the precedents of each case, a reply that was judged before is not judged again."""
+        if any(case.is_vast for case in cases):
+            with _MEMORY:
+                return list(map(as_judgement, self.run(_judge, cases)))
+        if self._losses.happened:
             return list(map(as_judgement, self.run(_judge, cases)))
+        return list(map(as_judgement, self._together(cases, known or repeat(None))))
 
 
 class Pool:
     """A context manager. Entering it loads the target, or raises UsageError.
 
-    `allowed` has the rules of the allowances that the judge is to apply.
+    `allowed` has the rules of the allowances that the judge is to apply. `chores` are drawn from
+    for as long as the target takes to load.
     """
 
     def __init__(
         self, source: Source, jobs: int, timeout: float, allowed: frozenset[str] = frozenset()
     ) -> None:
+        self.chores: Iterable[object] = ()
         self._lane = partial(Lane, source, timeout=timeout, allowed=allowed)
         self._jobs, self._losses = jobs, Losses(jobs, timeout)
         self._idle: SimpleQueue[Worker] = SimpleQueue()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
+            stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(_SWITCH_SECONDS)
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="opconform-")))
             lanes = [self._lane(folder / str(i)) for i in range(self._jobs)]
             for lane in lanes:
@@ -135,7 +181,11 @@ class Pool:
             stack.callback(self._threads.shutdown, cancel_futures=True)
             for lane in lanes:
                 stack.callback(lane.close)
-            (self.offer, self.installed), *_ = self._threads.map(Lane.start, lanes)
+            starts = [self._threads.submit(lane.start) for lane in lanes]
+            for _ in self.chores:
+                if starts[0].done():
+                    break
+            (self.offer, self.installed), *_ = [start.result() for start in starts]
             self._stack = stack.pop_all()
         return self
 

@@ -1,11 +1,13 @@
 """Imported once by the fork server, so that no worker has to wait for PyTorch."""
 
+import gc
 import signal
 import threading
 
 # Ctrl-C reaches the server too. The parent ends the run, and the server follows it.
 if threading.current_thread() is threading.main_thread():
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # importing makes no garbage, only a great many objects to look through
 
 import torch
 
@@ -18,3 +20,5 @@ import opconform.implementations.pytorch  # noqa: F401
 from opconform.conformance.data import stream
 
 stream()
+gc.freeze()
+gc.enable()

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from opconform.conformance import tally
 from opconform.conformance.cases import Cell
 from opconform.conformance.diagnosis.cell import diagnose
 from opconform.conformance.ids import case_id
+from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.record import (
     CellCounts,
@@ -32,6 +34,8 @@ from opconform.spec.answers import ALLOWANCES
 
 # Wraps the finished batches of a target, given its name and their number, to show progress.
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+# The precedents that a run's targets have set so far, by case id.
+Earlier = dict[str, dict[bytes, Judgement]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,11 +45,25 @@ class Settings:
     allow: Sequence[str] = ()
     progress: Progress = lambda batches, name, count: batches
 
+    def pool(self, source: Source, most_jobs: int = 0) -> Pool:
+        allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in self.allow)
+        return Pool(source, min(self.jobs, most_jobs or self.jobs), self.timeout, allowed)
 
-def _check_cell(worker: Worker, batch: Batch) -> CellCounts:
+    @property
+    def arguments(self) -> list[str]:
+        """The words that a replay needs, to be judged in the same way."""
+        return [word for allowance in self.allow for word in ("--allow", allowance)]
+
+
+def _check_cell(worker: Worker, batch: Batch, earlier: Earlier | None) -> Callable[[], CellCounts]:
+    """The counting is left for later, so that the worker can go on."""
     cases = batch.cases
-    judgements = worker.judge(cases)
-    return tally.cell_run(batch, judgements, diagnose(worker, cases, judgements))
+    known = [] if earlier is None else [earlier.setdefault(id, {}) for id in batch.ids]
+    judgements = worker.judge(cases, known)
+    for precedents, judgement in zip(known, judgements, strict=False):
+        if judgement.likeness and judgement.verdict in (Verdict.PASS, Verdict.EXCUSED):
+            precedents.setdefault(judgement.likeness, judgement)
+    return partial(tally.cell_run, batch, judgements, diagnose(worker, cases, judgements))
 
 
 def _plan(source: Source, offer: Offer, selection: Selection) -> Plan:
@@ -75,19 +93,19 @@ class Loaded:
         if selection.shard:
             index, count = selection.shard
             shard = Shard(index=index, count=count, matrix=self.plan.keep_shard(index, count))
-        allowing = [word for allowance in settings.allow for word in ("--allow", allowance)]
         self.subject = Subject(
             name=source.name,
             about=pool.offer.about,
-            command=["opconform", "check", *source.arguments, *allowing],
+            command=["opconform", "check", *source.arguments, *settings.arguments],
             lacking=self.plan.lacking,
             sampled_from=self.plan.sampled_from,
             shard=shard,
         )
 
-    def run(self, cells: Sequence[Cell]) -> TargetRun:
+    def run(self, cells: Sequence[Cell], earlier: Earlier | None = None) -> TargetRun:
         batches = (batch for batch in map(self.plan.batch, cells) if batch.lots)
-        finished = self._pool.each(_check_cell, batches)
+        counts = self._pool.each(partial(_check_cell, earlier=earlier), batches)
+        finished = (count() for count in counts)
         name = self.subject.name
         return tally.target_run(self.subject, self._progress(finished, name, len(cells)))
 
@@ -95,9 +113,9 @@ class Loaded:
 @contextmanager
 def load(source: Source, selection: Selection, settings: Settings) -> Iterator[Loaded]:
     """Raises UsageError if the target cannot be loaded or has no selected case."""
-    jobs = min(settings.jobs, len(selection.cases) or settings.jobs)
-    allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in settings.allow)
-    with Pool(source, jobs, settings.timeout, allowed) as pool:
+    pool = settings.pool(source, len(selection.cases))
+    pool.chores = selection.drawing()
+    with pool:
         yield Loaded(source, pool, selection, settings)
 
 
@@ -133,9 +151,10 @@ def check(
     for source in sources:
         source.check()
     targets = []
+    earlier: Earlier | None = {} if len(sources) > 1 else None
     for source in sources:
         with load(source, selection, settings) as loaded:
-            targets.append(loaded.run(loaded.plan.cells))
+            targets.append(loaded.run(loaded.plan.cells, earlier))
     return Run(
         environment=loaded.environment,
         selection=chosen(selection, settings),

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from opconform.conformance import matrix
@@ -150,6 +151,12 @@ class Selection:
         """Whether targets are asked for `resize`, as against PyTorch's functions."""
         return bool(self.convention) or any(not case.operator.witnessed for case in self.cases)
 
+    def drawing(self) -> Iterator[object]:
+        """Draws the cells that a run is likely to need, one for each step, for the matrix to keep."""
+        for cell in () if self.cases or self.tier == "limits" else matrix.cells(self.convention):
+            if self.expression is None or self.expression.may_match(cell):
+                yield matrix.cases(cell, "quick", self.seed)
+
     @classmethod
     def parse(
         cls,
@@ -191,6 +198,10 @@ class Batch:
     @property
     def cases(self) -> list[Case]:
         return [case for lot in self.lots.values() for case in lot]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return list(map(case_id, self.cases))
 
     def narrowed(self, keep: Callable[[Case], bool], whole: bool) -> "Batch":
         kept = {name: some for name, lot in self.lots.items() if (some := list(filter(keep, lot)))}
@@ -299,7 +310,7 @@ class Plan:
         """Gives a digest of the cases of all shards. The largest cell goes to the emptiest."""
         sizes, digest = {}, 0
         for cell in self.cells:
-            ids = list(map(case_id, self.cases(cell)))
+            ids = self.batch(cell).ids
             sizes[cell] = len(ids)
             digest ^= fingerprint(" ".join(ids))
         loads, mine = [0] * count, set()

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from opconform.conformance import runner, standalone
+from opconform.conformance.bench import Bench
 from opconform.conformance.diagnosis.finding import Finding
 from opconform.conformance.ids import parse_case
-from opconform.conformance.judge import Bench, Verdict
-from opconform.conformance.pool import Pool, Worker
+from opconform.conformance.judge import Verdict
+from opconform.conformance.pool import Worker
 from opconform.conformance.record import Run
 from opconform.conformance.selection import Selection
 from opconform.conformance.sweep import Sweep, sweep
@@ -67,7 +68,7 @@ def survey(
         return Discrepancy(finding, call, text, standalone.confirms(text, finding))
 
     findings = [each for each in run.targets[0].findings if each.verdict != Verdict.NOT_RUN]
-    with Pool(source, settings.jobs, settings.timeout) as pool:
+    with settings.pool(source) as pool:
         found = sorted(pool.each(confirm, findings), key=lambda each: findings.index(each.finding))
     longest = min(SYSTEMS[system], limit or SYSTEMS[system])
     swept = sweep(source, longest, settings, _RESIZES + _PADS) if longest else None

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from opconform.conformance.bench import Bench, judge
 from opconform.conformance.ids import case_id, choice
-from opconform.conformance.judge import Bench, Verdict, judge
+from opconform.conformance.judge import Verdict
 from opconform.conformance.lane import Loss
-from opconform.conformance.pool import Pool, Worker
+from opconform.conformance.pool import Worker
 from opconform.conformance.record import Environment
 from opconform.conformance.runner import Settings, environment
 from opconform.conformance.sweep_modes import ResizeMode, SweepMode, modes, seconds
 from opconform.conformance.sweep_rows import not_identical
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Offer, Source
-from opconform.spec.answers import ALLOWANCES, Standing
+from opconform.spec.answers import Standing
 from opconform.spec.presets import PRESETS
 
 FORMAT = 1
@@ -198,8 +199,7 @@ def sweep(
     """Sweeps the named modes, or all. Raises UsageError if the target offers none of them."""
     chosen = _named(modes(convention and choice(convention, PRESETS, "convention")), names)
     source.check()
-    allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in settings.allow)
-    with Pool(source, settings.jobs, settings.timeout, allowed) as pool:
+    with settings.pool(source) as pool:
         chosen = _offered(source, pool.offer, chosen)
         counts = {key: _Count() for key in chosen}
         batches = [rows for key, mode in chosen.items() for rows in _batches(key, mode, limit)]

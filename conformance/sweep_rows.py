@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from opconform.conformance.judge import Bench, same_bits
+from opconform.conformance.bench import Bench
+from opconform.conformance.judge import same_bits
 from opconform.conformance.sweep_modes import ResizeMode
 from opconform.conformance.trial import arguments, make_input
 from opconform.implementations.errors import Unsupported

@@ -48,7 +48,7 @@ def cell_run(
     cases = batch.cases
     judged = list(zip(cases, judgements, strict=True))
     names = [name for name, lot in batch.lots.items() for _ in lot]
-    ids = list(map(case_id, cases))
+    ids = batch.ids
 
     def by_lot(places: Iterable[int]) -> dict[str, list[tuple[str, Judgement]]]:
         lots = defaultdict(list)

@@ -253,7 +253,7 @@ def to_library(
         raise UsageError(f"at --shape the call needs more than {VAST:,} elements")
     if not (cases := list(_cases(call, rank, dtype, limit)) or given):
         raise UsageError(f"the call fits no small input up to length {limit}: give --shape")
-    with Pool(source, settings.jobs, settings.timeout) as pool:
+    with settings.pool(source) as pool:
         start = replace(start, given="".join(_outcome(each) for _, each in _judged(pool, given)))
         return _measured(start, pool, source, cases)
 
@@ -270,7 +270,7 @@ def from_library(
     source, letters = _source(library, ggml_lib, fixed), _letters(4)
     spelled = spellings.RESIZES[library](fixed, LIBRARIES[library].own_shape(letters, fixed))
     calls = [m.call for m in modes().values() if isinstance(m, ResizeMode) and m.rank == 4]
-    with Pool(source, settings.jobs, settings.timeout) as pool:
+    with settings.pool(source) as pool:
 
         def agreement(call: Interpolate) -> int:
             cases = (replace(ResizeMode(call, 4).cases(*p)[0], dtype=dtype) for p in _SCREENING)

@@ -1,5 +1,6 @@
 """The inside of a worker process: it loads a target and runs tasks on it."""
 
+import gc
 import os
 import pickle
 import signal
@@ -13,8 +14,8 @@ from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from opconform.conformance.bench import Bench
 from opconform.conformance.clock import Clock
-from opconform.conformance.judge import Bench
 from opconform.conformance.witness import Installed, Witness
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Source, load
@@ -77,12 +78,14 @@ def _serve(setup: Setup, clock: Clock, pipe: Connection) -> None:
     is_witness = setup.source.text == "torch" and setup.source.array in (None, "torch")
     bench = Bench(target, witness, clock, is_witness, setup.allowed)
     stderr = os.dup(2)
+    gc.freeze()  # so that no collection walks through the modules that the target imported
     with setup.journal.open("ab", buffering=0) as journal:
         pipe.send((target.offer, witness.installed, loading))
         while True:
             task, items = pipe.recv()
             for item in items:
                 clock.start()
+                clock.place = 0
                 if os.lseek(stderr, 0, os.SEEK_END):
                     os.ftruncate(stderr, 0)
                 journal.write(pickle.dumps(task(bench, item)))

@@ -82,7 +82,9 @@ class Builtin:
 
 BUILTINS = {
     "reference": Builtin("opconform.reference", "plain NumPy kernels"),
-    "jax": Builtin("opconform.implementations.jax", "JAX kernels", missing=_lacks_jax),
+    "jax": Builtin(
+        "opconform.implementations.jax.target:kernels", "JAX kernels", missing=_lacks_jax
+    ),
     "cupy": Builtin(
         "opconform.implementations.cupy", "CUDA kernels, run on a GPU", missing=_lacks_gpu
     ),

@@ -6,14 +6,10 @@ from typing import Self
 import numpy as np
 
 from opconform.implementations.arrays import Geometry
-from opconform.implementations.span import check_strides, span
+from opconform.implementations.span import address, check_strides, span
 from opconform.spec.dtypes import Array
 
 _ALIGNMENT = 64
-
-
-def _address(values: Array) -> int:
-    return int(values.__array_interface__["data"][0])
 
 
 @dataclass(frozen=True)
@@ -31,9 +27,9 @@ class Surrounded:
         while isinstance(owner.base, np.ndarray):
             owner = owner.base
         memory = span(owner)[0]
-        first = _address(view) - _address(memory) if memory.size else 0
+        first = address(view) - address(memory) if memory.size else 0
         # Starting on a boundary lets an aligned copy keep the view as misaligned as it is here.
-        skip = -_address(memory) % _ALIGNMENT
+        skip = -address(memory) % _ALIGNMENT
         if skip > first - span(view)[1] or (first - skip) % size:
             skip = first % size
         length = (memory.size - skip) // size * size

@@ -31,7 +31,10 @@ def to_numpy(tensor: torch.Tensor) -> Array:
     if tensor.dtype in _CARRIERS:
         carried = tensor.detach().view(getattr(torch, _CARRIERS[tensor.dtype]))
         return carried.numpy(force=True).view(_NUMPY_DTYPES[tensor.dtype])
-    return tensor.numpy(force=True)
+    try:
+        return tensor.numpy()
+    except (TypeError, RuntimeError):  # it is on a device, in a graph, or lazily negated
+        return tensor.numpy(force=True)
 
 
 @cache
@@ -61,7 +64,7 @@ class TorchArrays(Arrays):
         if min(geometry.strides, default=0) < 0:
             raise Unsupported("PyTorch has no negative strides")
         shared = from_numpy(buffer)
-        copy = shared.to(self._device)
+        copy = shared if self._device == "cpu" else shared.to(self._device)
 
         def overlaps(result: Any) -> bool:
             if isinstance(result, torch.Tensor):

@@ -1,5 +1,7 @@
 """Weighted sums along one axis, in float64."""
 
+import math
+
 import numpy as np
 
 from opconform.spec.convention import WHOLE_WITHIN, Integer
@@ -24,17 +26,19 @@ def store(values: Array, dtype: DType, integer: Integer = Integer.NEAREST) -> Ar
 @np.errstate(over="ignore", invalid="ignore")
 def weigh(x: Array, position: int, table: Table) -> Array:
     """Each output is the weighted sum of its taps. A tap of weight 0 is not read."""
-    sources = np.moveaxis(x, position, -1)[..., table.index]
-    terms: Array = np.where(table.weight != 0, sources * table.weight, 0)
-    return np.moveaxis(np.asarray(terms.sum(axis=-1)), -1, position)
+    sources = x.swapaxes(position, -1).take(table.index, axis=-1)
+    sources[..., table.weight == 0] = 0
+    total: Array = np.einsum("...it,it->...i", sources, table.weight)
+    return total.swapaxes(position, -1)
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def scatter(grad: Array, position: int, table: Table) -> Array:
     """The transpose of `weigh`: each source collects from the outputs that read it."""
-    grad = np.moveaxis(grad, position, -1)
+    grad = grad.swapaxes(position, -1)
     output, tap = np.nonzero(table.weight)
-    total = np.zeros((*grad.shape[:-1], table.in_size))
-    terms = grad[..., output] * table.weight[output, tap]
-    np.add.at(total.T, table.index[output, tap], terms.T)
-    return np.moveaxis(total, -1, position)
+    terms = grad.take(output, axis=-1) * table.weight[output, tap]
+    lines = math.prod(grad.shape[:-1])
+    places = np.arange(lines)[:, None] * table.in_size + table.index[output, tap]
+    total = np.bincount(places.ravel(), terms.ravel(), lines * table.in_size)
+    return total.reshape(*grad.shape[:-1], table.in_size).swapaxes(position, -1)

@@ -8,9 +8,8 @@ from opconform.reference.arithmetic import scatter, store
 from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array, Scalar
 from opconform.spec.pad import Pad
-from opconform.spec.pad_answers import source_index
+from opconform.spec.pad_answers import pad_taps, source_index
 from opconform.spec.resize import check_gradient
-from opconform.spec.taps import copy_taps
 
 
 def pad(x: Array, pad: Sequence[int], mode: str = "constant", value: Scalar | None = None) -> Array:
@@ -24,7 +23,7 @@ def pad(x: Array, pad: Sequence[int], mode: str = "constant", value: Scalar | No
     for position, axis in plan.passes:
         index = source_index(axis)
         y = y.take(index, axis=position)
-        np.moveaxis(y, position, 0)[index < 0] = constant
+        y.swapaxes(position, 0)[index < 0] = constant
     return y
 
 
@@ -36,5 +35,5 @@ def pad_backward(
     check_gradient(grad_output.shape, plan.out_shape)
     grad = widen(grad_output)
     for position, axis in plan.passes:
-        grad = scatter(grad, position, copy_taps(source_index(axis), axis.in_size).table)
+        grad = scatter(grad, position, pad_taps(axis).table)
     return store(grad, grad_output.dtype)

@@ -27,7 +27,7 @@ def _forward(x: Array, plan: Resize) -> Array:
         for position, axis in plan.passes:
             x = x.take(nearest_index(axis), axis=position)
         return x.copy()
-    y = widen(pad(x, plan.margins, value=plan.convention.constant))
+    y = widen(pad(x, plan.margins, value=plan.convention.constant) if plan.margins else x)
     for position, axis in plan.passes:
         y = weigh(y, position, _table(axis))
         if axis.convention.is_fixed:
@@ -42,7 +42,8 @@ def _backward(grad_output: Array, input_shape: Shape, plan: Resize) -> Array:
     grad = widen(grad_output)
     for position, axis in plan.passes:
         grad = scatter(grad, position, _table(axis))
-    return pad(store(grad, grad_output.dtype), plan.trim(input_shape), "replicate")
+    total, trim = store(grad, grad_output.dtype), plan.trim(input_shape)
+    return pad(total, trim, "replicate") if trim else total
 
 
 def interpolate(

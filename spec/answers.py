@@ -33,10 +33,10 @@ class Comparison:
     of_bound: float = 0.0
 
 
+@np.errstate(invalid="ignore")
 def widen(values: Array) -> Array:
     """Float64 components. The cast of a signalling NaN is expected here, so it is silent."""
-    with np.errstate(invalid="ignore"):
-        return components(values).astype(np.float64)
+    return components(values).astype(np.float64)
 
 
 def _per_element(mask: Array, shape: Shape) -> Array:

@@ -86,7 +86,9 @@ class _Errors:
 
     def __init__(self, taps: Taps, unit: Roundoff) -> None:
         self._table, self._first, self._last = taps.table, taps.first, taps.last
-        self.absolute = replace(taps.table, weight=taps.magnitude)
+        self.absolute = taps.table
+        if taps.magnitude is not taps.table.weight:
+            self.absolute = Table(taps.table.in_size, taps.table.index, taps.magnitude)
         self._stretch = taps.stretch
         linear = taps.filter is Filter.LINEAR
         self.weight_operations = 16 if taps.filter in (Filter.CUBIC, Filter.LANCZOS) else 2
@@ -104,15 +106,22 @@ class _Errors:
         return np.asarray(np.minimum(low + np.arange((high - low).max() + 1), high))
 
     @cached_property
+    def pairs(self) -> Array:
+        """The first of each two neighbours in the window, with a column for each output."""
+        return np.ascontiguousarray(np.minimum(self.window[:, :-1], self.window[:, -1:] - 1).T)
+
+    @cached_property
     def reach(self) -> Table:
         """Weight 1 on every source of the window."""
-        fresh = np.diff(self.window, axis=1, prepend=-1) > 0
-        return Table(self._table.in_size, self.window, fresh.astype(np.float64))
+        fresh = np.ones(self.window.shape)
+        fresh[:, 1:] = self.window[:, 1:] > self.window[:, :-1]
+        return Table(self._table.in_size, self.window, fresh)
 
     @cached_property
     def doubt(self) -> Table:
         """The most by which each weight of the window may be off."""
-        return replace(self.reach, weight=self.reach.weight * self.slip[:, None] / self._stretch)
+        weight = self.reach.weight * self.slip[:, None] / self._stretch
+        return Table(self._table.in_size, self.window, weight)
 
     @cached_property
     def certain(self) -> Table:
@@ -124,7 +133,7 @@ class _Errors:
     def readers(self) -> Array:
         """How many outputs may read each source."""
         table = self.reach if self.slip.any() else self.certain
-        return table.apply(np.ones(len(table.index)), 0, transposed=True)
+        return np.bincount(table.index.ravel(), table.weight.ravel(), table.in_size)
 
 
 _KNOWN: WeakKeyDictionary[Taps, dict[Roundoff, _Errors]] = WeakKeyDictionary()
@@ -132,9 +141,7 @@ _KNOWN: WeakKeyDictionary[Taps, dict[Roundoff, _Errors]] = WeakKeyDictionary()
 
 def _errors(taps: Taps, unit: Roundoff) -> _Errors:
     known = _KNOWN.setdefault(taps, {})
-    if unit not in known:
-        known[unit] = _Errors(taps, unit)
-    return known[unit]
+    return known.get(unit) or known.setdefault(unit, _Errors(taps, unit))
 
 
 def _through(x: Array, tables: Iterable[tuple[int, Table]], transposed: bool = False) -> Array:
@@ -148,7 +155,9 @@ def _along(values: Array, position: int, rank: int) -> Array:
 
 
 def _largest(x: Array, position: int, window: Array) -> Array:
-    return np.asarray(x.take(window.T, axis=position).max(axis=position))
+    """The axis goes first, so that NumPy's inner loops are long."""
+    taken = x.swapaxes(position, 0).take(window, axis=0)
+    return np.asarray(np.maximum.reduce(taken).swapaxes(position, 0))
 
 
 def _slope_term(x: Array, errors: Sequence[tuple[int, _Errors]]) -> Array | float:
@@ -159,11 +168,10 @@ def _slope_term(x: Array, errors: Sequence[tuple[int, _Errors]]) -> Array | floa
             continue
         before = (slice(None),) * position
         steps = np.abs(x[(*before, slice(1, None))] - x[(*before, slice(-1))])
-        pairs = np.minimum(along.window[:, :-1], along.window[:, -1:] - 1)
-        steps = _largest(steps, position, pairs) * _along(along.slip, position, x.ndim)
+        steps = _largest(steps, position, along.pairs) * _along(along.slip, position, x.ndim)
         for other, across in errors:
             if other != position:
-                steps = _largest(steps, other, across.window)
+                steps = _largest(steps, other, across.window.T)
         total = total + steps
     return total
 

@@ -202,7 +202,7 @@ class Axis:
     def is_nan(self) -> bool:
         return self.out_size == 1 and self.convention.single is Single.NAN
 
-    @property
+    @cached_property
     def is_identity(self) -> bool:
         if self.in_size != self.out_size or self.scale not in (None, 1) or self.is_nan:
             return False
@@ -211,7 +211,7 @@ class Axis:
             return c.filter is Filter.NEAREST and c.rounding in (Rounding.FLOOR, Rounding.HALF_DOWN)
         return c.filter is not Filter.WINDOW
 
-    @property
+    @cached_property
     def margin(self) -> int:
         """A constant border is one more source on either side, which the table counts in."""
         reads_border = self.convention.filter not in (Filter.NEAREST, Filter.BINS)

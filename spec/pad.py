@@ -69,7 +69,7 @@ class Pad:
         """The amounts paired with their axes (rule pad.args.1), legal or not."""
         if len(self.pad) % 2 or len(self.pad) > 2 * len(shape):
             raise Refused("pad.args.1", f"{len(self.pad)} amounts do not pair up with {shape}")
-        if not all(isinstance(amount, Integral) for amount in self.pad):
+        if not all(isinstance(amount, (int, Integral)) for amount in self.pad):
             raise Refused("pad.args.1", f"the amounts {self.pad} must be integers")
         out, axes = list(shape), []
         for pair in range(len(self.pad) // 2):

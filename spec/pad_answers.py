@@ -8,15 +8,15 @@ import numpy as np
 
 from opconform.spec import bound
 from opconform.spec.answers import Allowed, Bits, Expectation
+from opconform.spec.caching import by_axis, shared
 from opconform.spec.dtypes import HALVES, Array, Shape, name_of
 from opconform.spec.fill import cast, unchecked_casts
 from opconform.spec.pad import Pad, PadAxis, Padding
 from opconform.spec.rules import Refused
-from opconform.spec.taps import copy_taps
+from opconform.spec.taps import Taps, copy_taps
 
 
-def source_index(axis: PadAxis) -> Array:
-    """The source of each output, or -1 for the constant."""
+def _sources(axis: PadAxis) -> Array:
     n = axis.in_size
     j = np.arange(axis.out_size) - axis.before
     if axis.mode == "constant":  # rule pad.constant.1
@@ -28,6 +28,17 @@ def source_index(axis: PadAxis) -> Array:
         return np.minimum(j % period, -j % period)
     start = max(-axis.before, 0)  # rule pad.circular.1
     return start + (j - start) % max(axis.kept, 1)
+
+
+@by_axis
+def source_index(axis: PadAxis) -> Array:
+    """The source of each output, or -1 for the constant."""
+    return shared(_sources(axis))
+
+
+@by_axis
+def pad_taps(axis: PadAxis) -> Taps:
+    return copy_taps(source_index(axis), axis.in_size)
 
 
 def _padded(x: Array, plan: Padding, element: Array) -> Bits:
@@ -79,7 +90,7 @@ def expect_backward(call: Pad, grad: Array, shape: Shape) -> Expectation:
     plan = call.lower(shape)
     if not grad.size or 0 in shape:
         return Expectation(Bits(np.zeros(shape, grad.dtype)), lambda: _emptied(call, plan))
-    tables = [(at, copy_taps(source_index(axis), axis.in_size)) for at, axis in plan.passes]
+    tables = [(at, pad_taps(axis)) for at, axis in plan.passes]
 
     def others() -> Iterator[Allowed]:
         if call.mode != "constant" and name_of(grad.dtype) in HALVES:

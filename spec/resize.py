@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -61,8 +61,12 @@ def convention(mode: str, corners: bool, antialias: bool, fixed_point: bool) -> 
     return replace(plain, coordinate=Coordinate.TOP_LEFT) if corners else plain
 
 
+# An axis works out its steps once, and is a cheaper key where it is the very same object.
+_axis = lru_cache(maxsize=4096)(Axis)
+
+
 def _per_axis(name: str, given: Any, count: int) -> tuple[Any, ...]:
-    values = tuple(given) if isinstance(given, Sequence) else (given,) * count
+    values = tuple(given) if isinstance(given, (tuple, Sequence)) else (given,) * count
     if len(values) != count:
         raise Refused("resize.args.1", f"{name} has {len(values)} entries for {count} axes")
     return values
@@ -98,7 +102,7 @@ class Interpolate:
         """The shape that the arguments ask for, whether or not the call is legal."""
         if self.size is not None:
             sizes = _per_axis("size", self.size, len(shape[2:]))
-            if not all(isinstance(size, Integral) for size in sizes):
+            if not all(isinstance(size, (int, Integral)) for size in sizes):
                 raise Refused("resize.args.1", f"size {self.size} must hold integers")
             return (*shape[:2], *map(int, sizes))
         if self.scale_factor is None:
@@ -140,7 +144,7 @@ class Interpolate:
         # Rule resize.step.3.
         keeps = mode.interpolates and (mode.filter is Filter.LINEAR or self.antialias or fixed)
         axes = [
-            (position, Axis(n, m, chosen, None if keeps and n == m else scale))
+            (position, _axis(n, m, chosen, None if keeps and n == m else scale))
             for position, n, m, scale in zip(
                 range(2, len(shape)), shape[2:], out[2:], self.scales(len(shape) - 2), strict=True
             )

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
+from opconform.spec.caching import by_axis, shared
 from opconform.spec.convention import Axis, Border, Convention, Filter, Order, Rounding
 from opconform.spec.dtypes import Array
 
@@ -101,10 +102,11 @@ _ROUND: dict[Rounding, Callable[[Array], Array]] = {
 }
 
 
+@by_axis
 def nearest_index(axis: Axis) -> Array:
     """Rules resize.nearest.1, resize.nearest.2 and convention.rounding.1."""
     index = _ROUND[axis.convention.rounding](coordinates(axis)).astype(np.int64)
-    return np.minimum(np.maximum(index, 0), axis.in_size - 1)
+    return shared(np.minimum(np.maximum(index, 0), axis.in_size - 1))
 
 
 def filter_weight(convention: Convention, distance: Array, stretch: float) -> Array:
@@ -166,17 +168,18 @@ def _bordered(axis: Axis, first: Array, last: Array, weight: Array) -> Taps:
     source = np.minimum(np.maximum(wanted, 0), edge)
     if axis.convention.border is Border.DROP:
         weight = np.where(source == wanted, weight, 0)
-    total = weight.sum(axis=1, keepdims=True) if axis.convention.normalises else np.ones((1, 1))
-    weight = weight / total
-    # Dividing by a small sum of few weights magnifies their errors (rule convention.border.1).
-    few = axis.convention.border is Border.DROP and not axis.convention.antialias
-    gain = 1 / np.minimum(np.abs(total[:, 0]), 1) if few else 1.0
+    gain: Array | float = 1.0
+    if axis.convention.normalises:
+        total = weight.sum(axis=1, keepdims=True)
+        weight = weight / total
+        # Dividing by a small sum of few weights magnifies their errors (rule convention.border.1).
+        if axis.convention.border is Border.DROP and not axis.convention.antialias:
+            gain = 1 / np.minimum(np.abs(total[:, 0]), 1)
     start, kept = source[:, :1], min(count, axis.sources)
     slot = (source - start + kept * np.arange(rows)[:, None]).ravel()
-    merged, magnitude = (
-        np.bincount(slot, each.ravel(), rows * kept).reshape(rows, kept)
-        for each in (weight, np.abs(weight))
-    )
+    merged = magnitude = np.bincount(slot, weight.ravel(), rows * kept).reshape(rows, kept)
+    if axis.convention.filter in (Filter.CUBIC, Filter.LANCZOS):  # no other has negative weights
+        magnitude = np.bincount(slot, np.abs(weight).ravel(), rows * kept).reshape(rows, kept)
     table = Table(axis.sources, np.minimum(start + np.arange(kept), edge), merged)
     last = np.minimum(np.maximum(last + axis.margin, 0), edge)
     return Taps(table, magnitude, start[:, 0], last, axis.convention.filter, gain=gain)
@@ -192,7 +195,9 @@ def fixed_point(weight: Array, limit: int) -> Array:
 _MEANS = {Filter.BINS: _bins, Filter.WINDOW: _windows}
 
 
-def _build(axis: Axis) -> Taps:
+@by_axis
+def taps(axis: Axis) -> Taps:
+    """The table of a non-empty axis. Where `axis.is_nan`, its one weight of 1 stands for NaN."""
     convention = axis.convention
     if axis.is_nan:
         return copy_taps(np.array([axis.in_size - 1]), axis.in_size)
@@ -208,14 +213,3 @@ def _build(axis: Axis) -> Taps:
         return built
     weight = fixed_point(built.table.weight, convention.weight_limit)
     return replace(built, table=replace(built.table, weight=weight))
-
-
-_build_small = lru_cache(maxsize=2048)(_build)
-
-
-def taps(axis: Axis) -> Taps:
-    """The table of a non-empty axis. Only small ones are cached, which bounds the memory.
-
-    Where `axis.is_nan`, the one tap has weight 1 here and stands for NaN.
-    """
-    return _build_small(axis) if axis.in_size + axis.out_size <= 256 else _build(axis)

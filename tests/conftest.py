@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from opconform.cli import main
-from opconform.conformance.judge import Bench
+from opconform.conformance.bench import Bench
 from opconform.conformance.witness import Witness
 from opconform.implementations.arrays import Arrays
 from opconform.implementations.functions import SIGNATURES, Function

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from known_cases import ALLOWED, REFUSED, REQUIRED
+from opconform.conformance.bench import try_case
 from opconform.conformance.ids import parse_case
-from opconform.conformance.judge import try_case
 from opconform.spec.dtypes import DTYPES, bits
 
 

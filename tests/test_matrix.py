@@ -45,7 +45,7 @@ def test_every_float32_cell_draws_every_pair_and_other_cells_every_value(monkeyp
 
     monkeypatch.setattr(Draw, "rows", spy)
     for cell in matrix.cells():
-        matrix.cases(cell)
+        matrix.cases(cell, seed=987)  # no other test has drawn these, so none is remembered
     float32 = {
         cell for cell in matrix.cells() if cell.dtype == "float32" and cell.mode != "unknown"
     }

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from opconform.conformance.bench import judge
 from opconform.conformance.ids import parse_case
-from opconform.conformance.judge import judge
 
 TEN_LINES = """
     def interpolate(x, size):

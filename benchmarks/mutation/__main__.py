@@ -25,8 +25,8 @@ from tabulate import tabulate
 from benchmarks.mutation import opinfo
 from benchmarks.mutation.mutants import Mutant, subjects
 from opconform.conformance import matrix
+from opconform.conformance.bench import Bench, judge
 from opconform.conformance.cases import Case
-from opconform.conformance.judge import Bench, judge
 from opconform.conformance.trial import attempt_in_turn, make_input
 from opconform.conformance.witness import Witness
 from opconform.implementations.arrays import Arrays

@@ -5,9 +5,10 @@ from enum import Enum
 
 import numpy as np
 
+from opconform.conformance.bench import Bench, Trial, try_case
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis.variations import dense
-from opconform.conformance.judge import Bench, Trial, Verdict, compare, try_case
+from opconform.conformance.judge import Verdict, compare
 
 
 class Context(Enum):
@@ -38,8 +39,6 @@ def context(bench: Bench, case: Case) -> Context:
     strided_out = case.out != "dense" and function is not None and function.takes_out
     if case.layout == "dense" and not strided_out:
         return Context.NONE
-    if first.reply.values is not None:
-        first.reply.values = first.reply.values.copy()
     twin = try_case(bench, dense(first.case), first.x)
     if twin.judgement.verdict is Verdict.UNSUPPORTED:
         # A target that replays recorded outputs knows the twin only with its own data.

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.conformance.bench import Trial
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis.finding import Example, Picture
 from opconform.conformance.diagnosis.pictures import picture
 from opconform.conformance.difference import show
 from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Judgement, Trial
+from opconform.conformance.judge import Judgement
 from opconform.conformance.trial import arguments, make_input
 from opconform.implementations.errors import Unsupported
 from opconform.implementations.targets import Target

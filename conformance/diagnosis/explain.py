@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from opconform.conformance.bench import Trial, try_case
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis import gradients, sizes, values
 from opconform.conformance.diagnosis.context import Context, context, share_differing
@@ -12,7 +13,6 @@ from opconform.conformance.diagnosis.padding import explain_pad, typical_pad
 from opconform.conformance.diagnosis.resizing import explain_resize, typical
 from opconform.conformance.diagnosis.symptoms import AFTER_OTHER_CASES, MAY_VARY, as_seen
 from opconform.conformance.diagnosis.variations import dense, forward_twin
-from opconform.conformance.judge import Trial, try_case
 from opconform.conformance.trial import Symptom
 
 Test = Callable[[Lab, Trial], Diagnosis | None]

@@ -6,10 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from opconform.conformance.bench import Bench, Trial, try_case
 from opconform.conformance.cases import Case, Cell
 from opconform.conformance.diagnosis.finding import Explanation, Picture
 from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Bench, Trial, Verdict, compare, try_case
+from opconform.conformance.judge import Verdict, compare
 from opconform.conformance.trial import attempt, make_input
 from opconform.spec.answers import Standing, widen
 from opconform.spec.dtypes import Array
@@ -51,8 +52,6 @@ class Lab:
             return self._trials[key]
         self._tick()
         trial = try_case(self.bench, case)
-        if trial.reply.values is not None:  # the target may write to the same buffer again
-            trial.reply.values = trial.reply.values.copy()
         if case.elements < _REMEMBERED_ELEMENTS:
             self._trials[key] = trial
         return trial

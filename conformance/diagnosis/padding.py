@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.conformance.bench import Trial
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis import values
 from opconform.conformance.diagnosis.finding import Explanation
@@ -16,7 +17,7 @@ from opconform.conformance.diagnosis.variations import (
     with_amounts,
     with_lengths,
 )
-from opconform.conformance.judge import Trial, admits, expectation
+from opconform.conformance.judge import admits, expectation
 from opconform.conformance.trial import Symptom
 from opconform.spec.answers import Bits
 from opconform.spec.pad import MODES, Pad

@@ -1,9 +1,9 @@
 """Faults in the axes that a call ought to leave alone."""
 
+from opconform.conformance.bench import Trial
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
 from opconform.conformance.diagnosis.variations import plain_axes, with_lengths
-from opconform.conformance.judge import Trial
 
 
 def mixed_planes(lab: Lab, trial: Trial) -> Diagnosis | None:

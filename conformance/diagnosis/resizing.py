@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.conformance.bench import Trial
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis import impulses, tables
 from opconform.conformance.diagnosis.finding import Explanation
@@ -21,7 +22,7 @@ from opconform.conformance.diagnosis.variations import (
     with_lengths,
     with_pairs,
 )
-from opconform.conformance.judge import Trial, admits, expectation
+from opconform.conformance.judge import admits, expectation
 from opconform.conformance.trial import Symptom
 from opconform.spec.answers import widen
 from opconform.spec.convention import Rounding

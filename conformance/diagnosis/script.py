@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from opconform.conformance.bench import Bench, try_case
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis import script_calls
 from opconform.conformance.diagnosis.script_calls import MOST_LITERALS, array_literal
-from opconform.conformance.judge import Bench, admits, expectation, try_case
+from opconform.conformance.judge import admits, expectation
 from opconform.conformance.trial import make_input
 from opconform.implementations.targets import Source
 from opconform.spec.answers import Answer, Near

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.conformance.bench import Trial
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
@@ -15,7 +16,6 @@ from opconform.conformance.diagnosis.variations import (
     with_pairs,
     with_result_length,
 )
-from opconform.conformance.judge import Trial
 from opconform.spec.dtypes import Array
 
 _GRID_LIMIT = 65535

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.conformance.bench import Trial
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis import fitting, impulses
 from opconform.conformance.diagnosis.finding import Explanation
@@ -13,7 +14,7 @@ from opconform.conformance.diagnosis.pictures import picture
 from opconform.conformance.diagnosis.planes import mixed_planes
 from opconform.conformance.diagnosis.values import altered_copies
 from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Trial, admits
+from opconform.conformance.judge import admits
 from opconform.spec.answers import widen
 from opconform.spec.convention import Convention, Filter, Resize
 from opconform.spec.dtypes import DTYPES, Array, is_integral, value_range

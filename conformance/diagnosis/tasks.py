@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from opconform.conformance.bench import Bench
 from opconform.conformance.cases import Case
 from opconform.conformance.diagnosis import example
 from opconform.conformance.diagnosis.context import Context, context
@@ -9,7 +10,6 @@ from opconform.conformance.diagnosis.explain import explain
 from opconform.conformance.diagnosis.finding import Example
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, OutOfTime, lab_for
 from opconform.conformance.diagnosis.shrink import shrink
-from opconform.conformance.judge import Bench
 
 _TRIES = 150
 # Each try of a case this large takes milliseconds, and it cannot get much smaller.

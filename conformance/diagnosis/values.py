@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.conformance.bench import Trial
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
-from opconform.conformance.judge import Trial
 from opconform.conformance.matrix.values import ordinary
 from opconform.spec.answers import Bits, widen
 from opconform.spec.dtypes import DTYPES, bits, is_integral

@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from opconform.conformance.bench import Bench
 from opconform.conformance.cases import Case
 from opconform.conformance.data import generate
 from opconform.conformance.identify import dumps
 from opconform.conformance.identify.fit import Sample
 from opconform.conformance.identify.separation import beside
-from opconform.conformance.judge import Bench
 from opconform.conformance.sweep_modes import ResizeMode
 from opconform.conformance.trial import attempt, make_input
 from opconform.implementations.errors import UsageError

@@ -1,6 +1,7 @@
 """The generated matrix. A cell's cases depend only on the cell, the tier and the seed."""
 
 import random
+from functools import lru_cache
 
 from opconform.conformance.cases import Case, Cell
 from opconform.conformance.matrix import fill, limits, pad, presets, resize
@@ -23,15 +24,22 @@ def cells(convention: str | None = None) -> list[Cell]:
     return [cell for name in names for cell in presets.cells(name)]
 
 
+def _round(cell: Cell, seed: int, round: int) -> list[Case]:
+    operator, rng = OPERATORS[cell.op], random.Random(f"{seed} {round} {' '.join(cell)}")
+    drawn = _FAMILIES[operator.family].cases(Draw(cell, rng, round))
+    # Backward is only ever reached through a forward call that has an answer.
+    answered = (Standing.VALID, Standing.OPTIONAL)
+    return [case for case in drawn if case.ruling.standing in answered or not operator.backward]
+
+
+@lru_cache(maxsize=400)
+def _first_round(cell: Cell, seed: int) -> list[Case]:
+    """Kept, since each target of a run has it. The cache holds the quick tier and no more."""
+    return _round(cell, seed, 0)
+
+
 def cases(cell: Cell, tier: str = "quick", seed: int = 0) -> list[Case]:
     if tier == "limits":
         return limits.cases(cell)
-    operator, drawn = OPERATORS[cell.op], []
-    for round in range(TIERS[tier]):
-        rng = random.Random(f"{seed} {round} {' '.join(cell)}")
-        drawn += _FAMILIES[operator.family].cases(Draw(cell, rng, round))
-    if operator.backward:
-        # Backward is only ever reached through a forward call that has an answer.
-        answered = (Standing.VALID, Standing.OPTIONAL)
-        return [case for case in drawn if case.ruling.standing in answered]
-    return drawn
+    later = (case for round in range(1, TIERS[tier]) for case in _round(cell, seed, round))
+    return [*_first_round(cell, seed), *later]

@@ -78,8 +78,8 @@ def grade(folder: Path, ids: Sequence[str], settings: runner.Settings) -> Run:
         typical=tuple(typical.values()),
     )
     run = runner.check([source], selection, settings)
-    allowing = [word for allowance in settings.allow for word in ("--allow", allowance)]
-    subject = replace(run.targets[0], command=["opconform", "grade", str(folder), *allowing])
+    command = ["opconform", "grade", str(folder), *settings.arguments]
+    subject = replace(run.targets[0], command=command)
     target = tally.target_run(subject, [*subject.cells, *starmap(_missing, missing.items())])
     ids = [case_id(entry.case) for entry in chosen]
     # An example that was shrunk on recorded planes is not in the manifest.

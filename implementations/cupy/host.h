@@ -4,8 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#define __global__
-#define __device__
+// Inlining saves a copy of the arguments for each thread.
+#define __global__ __attribute__((visibility("hidden"), always_inline)) inline
+#define __device__ __attribute__((visibility("hidden")))
 
 static thread_local struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
 
@@ -31,9 +32,8 @@ static void atomicMax(unsigned long long* at, unsigned long long value) {
 }
 
 // Returns 0, and runs nothing, if the packed arguments are not the size that the kernel takes.
-template <typename Args>
-static int run_grid(void (*kernel)(Args), unsigned grid, unsigned block, const char* packed,
-                    size_t size) {
+template <typename Args, void (*kernel)(Args)>
+static int run_grid(unsigned grid, unsigned block, const char* packed, size_t size) {
   Args args;
   if (size != sizeof args) return 0;
   memcpy(&args, packed, size);
@@ -45,7 +45,10 @@ static int run_grid(void (*kernel)(Args), unsigned grid, unsigned block, const c
   return 1;
 }
 
+template <typename Args>
+static Args argument_of(void (*kernel)(Args));
+
 #define LAUNCHER(kernel)                                                                      \
   extern "C" int launch_##kernel(unsigned grid, unsigned block, const char* packed, size_t size) { \
-    return run_grid(kernel, grid, block, packed, size);                                       \
+    return run_grid<decltype(argument_of(kernel)), kernel>(grid, block, packed, size);         \
   }

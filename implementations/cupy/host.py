@@ -3,6 +3,7 @@
 import ctypes
 import math
 import subprocess
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +14,7 @@ from opconform.implementations.builtin import compiler
 from opconform.implementations.cupy.device import View, kernel_names, read, source
 from opconform.implementations.cupy.kernels import Kernels
 from opconform.implementations.errors import UsageError
+from opconform.implementations.span import address
 from opconform.spec.dtypes import Array, Shape
 
 _FLAGS = ("-std=c++17", "-O2", "-ffp-contract=off", "-shared", "-fPIC")
@@ -42,15 +44,18 @@ def _build(code: str) -> ctypes.CDLL:
         return ctypes.CDLL(str(library))
 
 
-def _check_limits(grid: Shape, block: Shape, arguments: bytes) -> None:
-    """Refuses a launch that CUDA would refuse."""
+@lru_cache(maxsize=1024)
+def _check_limits(grid: Shape, block: Shape, size: int) -> None:
+    """Refuses a launch that CUDA would refuse, or that host.h cannot model."""
     for what, lengths, limits in (("grid", grid, _GRID_LIMITS), ("block", block, _BLOCK_LIMITS)):
         if not all(1 <= length <= limit for length, limit in zip(lengths, limits, strict=False)):
             raise RuntimeError(f"invalid configuration: {what} {lengths} is not within {limits}")
     if math.prod(block) > _MOST_THREADS:
         raise RuntimeError(f"invalid configuration: block {block} has over {_MOST_THREADS} threads")
-    if len(arguments) > _MOST_ARGUMENT_BYTES:
-        raise RuntimeError(f"invalid configuration: {len(arguments)} bytes of arguments")
+    if size > _MOST_ARGUMENT_BYTES:
+        raise RuntimeError(f"invalid configuration: {size} bytes of arguments")
+    if math.prod(grid[1:] + block[1:]) > 1:
+        raise RuntimeError("host.h models only the x dimension of a launch")
 
 
 class Host:
@@ -59,12 +64,13 @@ class Host:
 
     def allocate(self, size: int) -> tuple[int, Any]:
         # All ones is a NaN, or a bad index, for a kernel that reads what it never wrote.
-        owner = np.full(size, 0xFF, np.uint8)
-        return owner.__array_interface__["data"][0], owner
+        owner = np.empty(size, np.uint8)
+        owner.fill(0xFF)
+        return address(owner), owner
 
     def upload(self, memory: Array) -> tuple[int, Any]:
         owner = memory.copy()
-        return owner.__array_interface__["data"][0], owner
+        return address(owner), owner
 
     def download(self, owner: Any) -> Array:
         return np.asarray(owner)
@@ -76,9 +82,7 @@ class Host:
         return view.owner.view(view.dtype).reshape(view.shape)
 
     def launch(self, kernel: str, grid: Shape, block: Shape, arguments: bytes) -> None:
-        _check_limits(grid, block, arguments)
-        if math.prod(grid[1:] + block[1:]) > 1:
-            raise RuntimeError("host.h models only the x dimension of a launch")
+        _check_limits(grid, block, len(arguments))
         launcher = getattr(self._library, f"launch_{kernel}")
         if not launcher(grid[0], block[0], arguments, ctypes.c_size_t(len(arguments))):
             raise RuntimeError(f"{kernel} does not take {len(arguments)} bytes of arguments")
@@ -86,4 +90,4 @@ class Host:
 
 def kernels(code: str | None = None) -> Kernels:
     """Compiles our CUDA source, or the given one."""
-    return Kernels(Host(code or source()))
+    return Kernels(Host(code or source()), keeps_tables=True)

@@ -1,6 +1,7 @@
 """The operators on top of a device, which is a GPU or the host."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from numpy.typing import DTypeLike
 
 from opconform.implementations.cupy import launch
 from opconform.implementations.cupy.device import Device, View
-from opconform.implementations.span import check_strides, span
-from opconform.spec.convention import Resize
+from opconform.implementations.span import address, check_strides, span
+from opconform.spec.caching import by_axis
+from opconform.spec.convention import Axis, Resize
 from opconform.spec.dtypes import Array, DType, Scalar, Shape
 from opconform.spec.fill import cast, check_shape
-from opconform.spec.pad import Pad, Padding
+from opconform.spec.pad import Pad, PadAxis, Padding
 from opconform.spec.resample import Resample, Setting
 from opconform.spec.resize import Interpolate, check_gradient
 
@@ -22,8 +24,8 @@ def _allocation(x: Array) -> tuple[Array, int]:
     owner = x
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
-    memory, first = span(owner)
-    return memory, first + x.__array_interface__["data"][0] - owner.__array_interface__["data"][0]
+    memory = span(owner)[0]
+    return memory, address(x) - address(memory) if memory.size else 0
 
 
 class Kernels:
@@ -33,8 +35,14 @@ class Kernels:
     destination travels back the same way. So real strides reach the kernel, and stray writes show.
     """
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, *, keeps_tables: bool = False) -> None:
+        """Only a device with one memory and one stream can keep tables from call to call."""
         self._device = device
+        self._pad_table: Callable[[PadAxis], launch.Table] = partial(launch.pad_table, device)
+        self._resize_table: Callable[[Axis], launch.Table] = partial(launch.resize_table, device)
+        if keeps_tables:
+            self._pad_table = by_axis(self._pad_table)
+            self._resize_table = by_axis(self._resize_table)
 
     def _view(self, x: Any) -> View:
         if not isinstance(x, np.ndarray):
@@ -71,8 +79,8 @@ class Kernels:
 
     def _tables(self, plan: Resize | Padding) -> launch.Passes:
         if isinstance(plan, Padding):
-            return [(at, launch.pad_table(self._device, axis)) for at, axis in plan.passes]
-        return [(at, launch.resize_table(self._device, axis)) for at, axis in plan.passes]
+            return [(at, self._pad_table(axis)) for at, axis in plan.passes]
+        return [(at, self._resize_table(axis)) for at, axis in plan.passes]
 
     def _forward(self, x: Any, plan: Resize, out: Any) -> Any:
         def run(view: View) -> None:

@@ -2,8 +2,10 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -72,18 +74,34 @@ def _real(*values: float) -> bytes:
     return struct.pack(f"{len(values)}d", *values)
 
 
-def _per_axis(values: Sequence[int]) -> bytes:
-    if len(values) > MAX_RANK:
+def _walk(shape: Shape, views: Sequence[View], fixed: Collection[int]) -> tuple[bytes, list[int]]:
+    """An Extent and its Views, and the axes that they keep: the `fixed` and the longer ones.
+
+    Each axis costs every thread a division, so two that every view steps over as one are merged.
+    """
+    kept: list[int] = []
+    lengths: list[int] = []
+    for axis, length in enumerate(shape):
+        if axis in fixed:
+            joins = False
+        elif length == 1:
+            continue
+        else:
+            joins = bool(kept) and kept[-1] not in fixed
+            for view in views if joins else ():
+                joins &= view.strides[kept[-1]] == view.strides[axis] * length
+        if joins:
+            kept[-1], lengths[-1] = axis, lengths[-1] * length
+        else:
+            kept.append(axis)
+            lengths.append(length)
+    if len(kept) > MAX_RANK:
         raise NotImplementedError(f"the CUDA kernels take at most {MAX_RANK} axes")
-    return _whole(*values).ljust(8 * MAX_RANK, b"\0")
-
-
-def _extent(shape: Shape) -> bytes:
-    return _whole(len(shape), math.prod(shape)) + _per_axis(shape)
-
-
-def _view(view: View) -> bytes:
-    return _whole(view.pointer) + _per_axis(view.strides)
+    unused = [0] * (MAX_RANK - len(kept))
+    numbers = [len(kept), math.prod(lengths), *lengths, *unused]
+    for view in views:
+        numbers += view.pointer, *[view.strides[axis] for axis in kept], *unused
+    return _whole(*numbers), kept
 
 
 def _element(element: Array) -> bytes:
@@ -92,12 +110,12 @@ def _element(element: Array) -> bytes:
 
 def empty(device: Device, shape: Shape, dtype: DType) -> View:
     pointer, owner = device.allocate(math.prod(shape) * dtype.itemsize)
-    strides = tuple(math.prod(shape[axis + 1 :]) * dtype.itemsize for axis in range(len(shape)))
-    return View(pointer, shape, strides, dtype, owner)
+    strides = list(accumulate(reversed(shape), mul, initial=dtype.itemsize))
+    return View(pointer, shape, tuple(strides[-2::-1]), dtype, owner)
 
 
 def fill(device: Device, out: View, element: Array) -> None:
-    arguments = _extent(out.shape), _view(out), _element(element)
+    arguments = _walk(out.shape, [out], ())[0], _element(element)
     _launch(device, f"fill_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
 
 
@@ -139,8 +157,9 @@ def pad_table(device: Device, axis: PadAxis) -> Table:
 
 def gather(device: Device, out: View, x: View, passes: Passes, constant: Array) -> None:
     tables = {position: table.first for position, table in passes}
-    sources = _per_axis([tables.get(axis, 0) for axis in range(len(out.shape))])
-    arguments = _extent(out.shape), _view(out), _view(x), sources, _element(constant)
+    walk, kept = _walk(out.shape, [out, x], tables)
+    sources = _whole(*[tables.get(axis, 0) for axis in kept]).ljust(8 * MAX_RANK, b"\0")
+    arguments = walk, sources, _element(constant)
     _launch(device, f"gather_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
 
 
@@ -168,10 +187,11 @@ def _pass(
 ) -> None:
     shape = out.shape if kernel == "weigh" else x.shape
     rounding = table.rounding if is_integral(out.dtype) else _KEEP
+    walk, kept = _walk(shape, [out, x], [position])
+    types = _TYPES[out.dtype], _TYPES[x.dtype]
     arguments = (
-        _extent(shape) + _view(out) + _view(x),
-        _whole(_TYPES[out.dtype], _TYPES[x.dtype], position, table.taps),
-        _whole(table.first, table.weight, rounding),
+        walk,
+        _whole(*types, kept.index(position), table.taps, table.first, table.weight, rounding),
         _real(*(saturation(out.dtype) if is_integral(out.dtype) else (0, 0)), WHOLE_WITHIN),
     )
     _launch(device, f"{kernel}_{work.itemsize}", math.prod(shape), *arguments)

@@ -5,24 +5,31 @@ from contextlib import contextmanager
 
 import jax
 import numpy as np
+from numpy.typing import DTypeLike
 
 from opconform.spec.dtypes import Array
 
-# Three times 65,537 just fits the fourth bucket, and the matrix has many arrays of that size.
-_SMALLEST = 400
-_EIGHTFOLD_UP_TO = 204_800
+# Two and six times 65,537 just fit the last two, and the matrix has many arrays of such sizes.
+_BUCKETS = (400, 2048, 16_384, 132_000, 400_000)
+# JAX copies an array that is not aligned to this. Below the second figure that is the cheaper way.
+_ALIGNMENT, _WORTH_ALIGNING = 64, 4096
 
 
-def bucket(*counts: int) -> int:
-    size = _SMALLEST
-    while size < max(counts):
-        size *= 8 if size < _EIGHTFOLD_UP_TO else 2
-    return size
+def bucket(count: int) -> int:
+    for size in _BUCKETS:
+        if count <= size:
+            return size
+    return 1 << (count - 1).bit_length()
 
 
-def padded(values: Array, size: int) -> Array:
-    result = np.zeros((*values.shape[:-1], size), values.dtype)
-    result[..., : values.shape[-1]] = values
+def padded(values: Array, size: int, dtype: DTypeLike) -> Array:
+    """The values as a type of eight bytes. What follows them is arbitrary."""
+    if size < _WORTH_ALIGNING:
+        result = np.empty(size, dtype)
+    else:
+        spare = np.empty(size + _ALIGNMENT // 8, dtype)
+        result = spare[-spare.ctypes.data % _ALIGNMENT // 8 :][:size]
+    result[: len(values)] = values
     return result
 
 

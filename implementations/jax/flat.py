@@ -2,25 +2,33 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cache
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
-from opconform.implementations.jax import casts, traced
+from opconform.implementations.jax import traced, walks
 from opconform.implementations.jax.buckets import bucket, now, padded
+from opconform.implementations.jax.tables import Table
 from opconform.implementations.jax.traced import Passes
 from opconform.implementations.span import check_strides, span
 from opconform.spec.convention import Integer
-from opconform.spec.dtypes import Array, DType, Shape, bits, components, is_integral
+from opconform.spec.dtypes import (
+    Array,
+    DType,
+    Shape,
+    bits,
+    component,
+    components,
+    is_integral,
+    saturation,
+)
 
-# NumPy allows 64 axes. One more column holds the count of axes and the offset.
-_COLUMNS = 65
-_NO_TABLE = -1
-# Above this, a copy gets a program of its own shape, which needs no bucket and no addresses.
+# Above this, a call gets a program of its own shape, which needs no bucket and no addresses.
 _LARGE = 1 << 22
+_DIRECTED = {Integer.TRUNCATE: walks.TO_ZERO, Integer.UP: walks.UP}
+_ONE_TAP = Table(1, np.zeros((1, 1), np.int64), np.ones((1, 1)))
 
 
 def _flatten(x: Array) -> tuple[Array, int, list[int]]:
@@ -30,126 +38,83 @@ def _flatten(x: Array) -> tuple[Array, int, list[int]]:
     return memory.view(x.dtype), first // x.itemsize, [step // x.itemsize for step in x.strides]
 
 
-def _walk(shape: Shape, strides: Sequence[int], offset: int, tables: dict[int, int]) -> Array:
-    """Rows of length, stride and start of the index table; innermost axis first."""
-    axes = [axis for axis in reversed(range(len(shape))) if shape[axis] > 1 or axis in tables]
-    walk = np.zeros((_COLUMNS, 3), np.int64)
-    rows = [(shape[axis], strides[axis], tables.get(axis, _NO_TABLE)) for axis in axes]
-    walk[: len(axes) + 1] = [(len(axes), offset, math.prod(shape)), *rows]
-    return walk
-
-
-def _addresses(size: int, walk: jax.Array, index: jax.Array | None = None) -> jax.Array:
-    """Where each element of the walk lies; negative where a table has no source for it."""
-    whole = jnp.int32 if size < 2**30 else jnp.int64
-    walk = walk.astype(whole)
-
-    def step(row: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        (rest, address), (length, stride, table) = state, walk[row]
-        outer = lax.div(rest, length)
-        place = rest - outer * length
-        if index is not None:
-            place = jnp.where(table == _NO_TABLE, place, index[table + place].astype(whole))
-        return outer, jnp.where((place < 0) | (address < 0), -1, address + place * stride)
-
-    start = (jnp.arange(size, dtype=whole), jnp.full(size, walk[0, 1]))
-    return lax.fori_loop(1, walk[0, 0] + 1, step, start)[1]  # type: ignore[no-any-return]
-
-
-@jax.jit
-def _gather(memory: jax.Array, walk: jax.Array, index: jax.Array, constant: jax.Array) -> jax.Array:
-    address = _addresses(memory.size, walk, index)
-    return jnp.where(address < 0, jnp.tile(constant, memory.size // 2), memory[address])
-
-
-@jax.jit
-def _fill(memory: jax.Array, walk: jax.Array, element: jax.Array) -> jax.Array:
-    size = memory.size
-    address = jnp.where(jnp.arange(size) < walk[0, 2], _addresses(size, walk), size)
-    return memory.at[address].set(jnp.tile(element, size // 2), mode="drop")
-
-
-@partial(jax.jit, static_argnums=0)
-def _repeat(size: int, element: jax.Array) -> jax.Array:
-    return jnp.tile(element, size // 2)
-
-
-@partial(jax.jit, static_argnums=1)
-def _widen(values: jax.Array, work: DType) -> jax.Array:
-    return values.astype(work)
-
-
-_store = jax.jit(casts.store, static_argnums=(1, 2))
-
-
-@jax.jit
-def _accumulate(x: jax.Array, sizes: jax.Array, taps: jax.Array, weight: jax.Array) -> jax.Array:
-    """Adds `weight * x[outer, source, inner]` to `[outer, output, inner]`, for every tap."""
-    outer, n, m, inner, count = sizes
-
-    def chunk(turn: jax.Array, total: jax.Array) -> jax.Array:
-        item = turn * x.size + jnp.arange(x.size)
-        line, within = lax.div(item, inner), lax.rem(item, inner)
-        row, tap = lax.div(line, count), lax.rem(line, count)
-        term = x[(row * n + taps[1, tap]) * inner + within] * weight[tap]
-        place = jnp.where(row < outer, (row * m + taps[0, tap]) * inner + within, x.size)
-        return total.at[place].add(term, mode="drop")
-
-    turns = (outer * count * inner + x.size - 1) // x.size
-    return casts.end_pass(lax.fori_loop(0, turns, chunk, jnp.zeros_like(x)))
-
-
-def _pair(element: Array) -> Array:
+def _pair(element: Array) -> list[int]:
     """An element's bits as two words: the parts of a complex value, or one word twice."""
-    return np.resize(bits(element), 2)
+    words: list[int] = bits(element).astype(np.int64).ravel().tolist()
+    return (words * 2)[:2]
 
 
-def _result(words: jax.Array, shape: Shape, dtype: DType) -> Array:
-    return np.asarray(words).reshape(-1).view(dtype)[: math.prod(shape)].reshape(shape).copy()
+def _axes(shape: Sequence[int], strides: Sequence[int], tables: dict[int, int]) -> list[int]:
+    kept = [at for at in reversed(range(len(shape))) if shape[at] > 1 or at in tables]
+    return [n for at in kept for n in (shape[at], strides[at], tables.get(at, walks.NO_TABLE))]
 
 
-def _gathered(words: Array, passes: Passes, constant: Array, least: int = 0) -> jax.Array:
-    shape, starts, indices = list(words.shape), {}, [np.zeros(0, np.int64)]
-    for position, table in passes:
-        shape[position], starts[position] = table.out_size, sum(map(len, indices))
-        indices.append(np.where(table.weight[:, 0], table.index[:, 0], -1))
-    (memory, offset, strides), index = _flatten(words), np.concatenate(indices)
-    size = bucket(memory.size, math.prod(shape), index.size, least)
-    walk = _walk(tuple(shape), strides, offset, starts)
-    return _gather(padded(memory, size), walk, padded(index, size), constant)  # type: ignore[no-any-return]
+def _result(values: jax.Array, stored: DType, shape: Shape, dtype: DType) -> Array:
+    """A new array from the first values, each of which is one component as `stored`."""
+    count = math.prod(shape) * dtype.itemsize // stored.itemsize
+    return np.asarray(values).reshape(-1)[:count].astype(stored).view(dtype).reshape(shape)
 
 
 @now()
 def gather(x: Array, passes: Passes, constant: Array) -> Array:
-    lengths = {position: table.out_size for position, table in passes}
-    shape = tuple(lengths.get(axis, length) for axis, length in enumerate(x.shape))
-    if max(x.size, math.prod(shape)) > _LARGE:
-        return _result(
-            traced.gather(jax.device_put(bits(x)), passes, bits(constant)), shape, x.dtype
-        )
-    return _result(_gathered(bits(x), passes, _pair(constant)), shape, x.dtype)
+    words = bits(x)
+    lengths, starts, indices, count = list(words.shape), {}, [np.zeros(0, np.int64)], 0
+    for position, table in passes:
+        lengths[position], starts[position] = table.out_size, count
+        indices.append(table.sources)
+        count += table.out_size
+    shape, (memory, offset, strides) = tuple(lengths[: x.ndim]), _flatten(words)
+    if (most := max(memory.size, math.prod(lengths), count)) > _LARGE:
+        result = traced.gather(jax.device_put(words), passes, bits(constant))
+    else:
+        size = bucket(most)
+        walk = walks.plan([*_pair(constant), offset], _axes(lengths, strides, starts))
+        index = padded(np.concatenate(indices), size, np.int64)
+        result = walks.gather(padded(memory, size, np.int64), walk, index)
+    return _result(result, words.dtype, shape, x.dtype)
+
+
+@cache
+def _limits(dtype: DType) -> list[int]:
+    limits: list[int] = np.array(saturation(dtype)).view(np.int64).tolist()
+    return limits
+
+
+def _dense(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[at + 1 :]) for at in range(len(shape))]
 
 
 @now()
+@np.errstate(over="ignore", invalid="ignore")
 def _sums(x: Array, passes: Passes, integer: Integer, transposed: bool) -> Array:
-    parts = components(x)
-    shapes = [list(parts.shape)]
-    for position, table in passes:
-        shapes.append(shapes[-1].copy())
-        shapes[-1][position] = table.in_size if transposed else table.out_size
-    least = max(map(math.prod, shapes))
-    work = casts.sum_type(parts.dtype, passes)
-    dense = _gathered(bits(x), (), _pair(np.zeros((), x.dtype)), least)
-    y = _widen(np.asarray(dense).view(parts.dtype), work)
-    for (at, table), old, new in zip(passes, shapes, shapes[1:], strict=False):
-        output, source, weight = table.entries
-        size = bucket(y.size, weight.size)
-        sizes = [math.prod(old[:at]), old[at], new[at], math.prod(old[at + 1 :]), weight.size]
-        taps = np.stack((source, output) if transposed else (output, source))
-        weight = casts.weights(weight, work)
-        y = _accumulate(y, np.array(sizes), padded(taps, size), padded(weight, size))
-    stored = _store(y, parts.dtype, integer if is_integral(x.dtype) else Integer.LOOSE)
-    return _result(stored, tuple(shapes[-1][: x.ndim]), x.dtype)
+    # A last axis of length 1 takes the one pass of a call that has none.
+    parts = components(x)[..., None]
+    steps, shape = [], list(parts.shape)
+    memory, offset, strides = _flatten(parts)
+    most = memory.size
+    for at, table in passes or [(parts.ndim - 1, _ONE_TAP)]:
+        taps, weight = table.packed_transpose if transposed else table.packed
+        shape[at] = table.in_size if transposed else table.out_size
+        dense, lines = _dense(shape), math.prod(shape) // shape[at]
+        others = [axis for axis in reversed(range(len(shape))) if axis != at and shape[axis] > 1]
+        axes = [n for axis in others for n in (shape[axis], strides[axis], dense[axis])]
+        axes += len(taps), strides[at], dense[at]
+        steps.append(([offset, lines * len(taps)], axes, taps, weight, table.fixed))
+        most, offset, strides = max(most, lines * max(len(taps), shape[at])), 0, dense
+    out_shape = tuple(shape[: x.ndim])
+    if most > _LARGE:
+        held = jax.device_put(x)
+        y = traced.scatter(held, passes) if transposed else traced.weigh(held, passes, integer)
+        return np.array(y)
+    size = bucket(most)
+    total: Any = padded(memory, size, np.float64)
+    for turn, (header, axes, taps, weight, fixed) in enumerate(steps, 1):
+        if fixed or (turn == len(steps) and is_integral(x.dtype)):
+            rounding = walks.HALF_UP if fixed else _DIRECTED.get(integer, walks.TO_EVEN)
+            header += rounding, *_limits(x.dtype)
+        tables = padded(taps, size, np.int64), padded(weight, size, np.float64)
+        total = walks.accumulate(total, walks.plan(header, axes), *tables)
+    return _result(total, component(x.dtype), out_shape, x.dtype)
 
 
 def weigh(x: Array, passes: Passes, integer: Integer) -> Array:
@@ -162,10 +127,12 @@ def scatter(grad: Array, passes: Passes) -> Array:
 
 @now()
 def filled(shape: Shape, element: Array) -> Array:
-    words = math.prod(shape) * bits(element).size
-    if words > _LARGE:
-        return _result(traced.filled(shape, bits(element)), shape, element.dtype)
-    return _result(_repeat(bucket(words), _pair(element)), shape, element.dtype)
+    words = bits(element)
+    if (count := math.prod(shape) * words.size) > _LARGE:
+        result = traced.filled(shape, words)
+    else:
+        result = walks.repeat(bucket(count), walks.plan(_pair(element), ()))
+    return _result(result, words.dtype, shape, element.dtype)
 
 
 def full(shape: Shape, element: Array) -> jax.Array:
@@ -184,7 +151,7 @@ def fill(x: Array, element: Array) -> Array:
     elif x.size:
         words = bits(x)
         memory, offset, strides = _flatten(words)
-        size = bucket(memory.size, words.size)
-        walk = _walk(words.shape, strides, offset, {})
-        memory[...] = np.asarray(_fill(padded(memory, size), walk, _pair(element)))[: memory.size]
+        held = padded(memory, bucket(max(memory.size, words.size)), np.int64)
+        walk = walks.plan([*_pair(element), offset, words.size], _axes(words.shape, strides, {}))
+        memory[...] = np.asarray(walks.fill(held, walk))[: memory.size]
     return x

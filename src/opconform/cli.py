@@ -1,5 +1,6 @@
 """The command line. Each module of `commands` defines one command."""
 
+import gc
 import importlib
 import pkgutil
 import signal
@@ -17,6 +18,7 @@ class _Commands(click.Group):
     """Exit status 1 means that a target diverges, so nothing else may end with it."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(50_000)  # cases are many small objects, and hold no cycles
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
             return super().invoke(ctx)

@@ -8,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from opconform import formats, loading, options
+from opconform.conformance import starting
 
 _MOST_SHARDS = 1000
 
@@ -51,6 +52,8 @@ def command(
     A TARGET is a built-in name, a Python file or module, module:function, or exec:COMMAND. With
     none here or in pyproject.toml, the reference, JAX and CuPy kernels run.
     """
+    starting.context()  # PyTorch loads on another core, while this process imports the rest
+
     from opconform import baselines, reproducers
     from opconform.conformance import runner
     from opconform.reports import terminal
