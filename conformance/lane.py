@@ -1,6 +1,7 @@
 """One worker process at a time, seen from the parent: it is replaced when it dies or hangs."""
 
 import io
+import itertools
 import os
 import pickle
 import signal
@@ -159,23 +160,32 @@ class Lane:
             raise Closed
         return Loss(False, how, self._stderr(), self._clock.place)
 
+    def _journal(self) -> Iterator[Any]:
+        """Empties the journal. A worker that was lost may have left half a result at its end."""
+        content = io.BytesIO(self._setup.journal.read_bytes())
+        os.truncate(self._setup.journal, 0)
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                yield pickle.load(content)
+
     def run(
         self, task: Callable[[Bench, Item], Result], items: Sequence[Item]
     ) -> tuple[list[Result], Loss | None, float]:
-        """The results up to the first loss; that loss; and the seconds spent on a fresh worker."""
-        began = time.monotonic()
-        if self._process is None:
-            self.start()
-        waited = time.monotonic() - began
-        self._clock.start()
-        with suppress(OSError):  # a worker that died while idle is noticed below
-            self._pipe.send((task, items))
-        loss = self._await(_JUDGE_SECONDS + self._timeout)
-        journal = io.BytesIO(self._setup.journal.read_bytes())
+        """The results up to the first loss; that loss; and the seconds spent on fresh workers."""
         results: list[Result] = []
-        os.truncate(self._setup.journal, 0)
-        # A worker that dies after its last result is blamed on that last item.
-        with suppress(EOFError, pickle.UnpicklingError):
-            while len(results) < len(items) - (loss is not None):
-                results.append(pickle.load(journal))
+        loss, waited = None, 0.0
+        while loss is None and len(results) < len(items):
+            began = time.monotonic()
+            if self._process is None:
+                self.start()
+            waited += time.monotonic() - began
+            self._clock.start()
+            with suppress(OSError):  # a worker that died while idle is noticed below
+                self._pipe.send((task, items[len(results) :]))
+            reply = self._await(_JUDGE_SECONDS + self._timeout)
+            loss = reply if isinstance(reply, Loss) else None
+            # A worker that dies after its last result is blamed on that last item.
+            results += itertools.islice(self._journal(), len(items) - len(results) - bool(loss))
+            if reply == worker.BLOATED:
+                self.stop()
         return results, loss, waited

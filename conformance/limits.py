@@ -1,5 +1,6 @@
 """The verdict on a vast copy. The spec is the only witness, a slab at a time."""
 
+import gc
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -113,6 +114,7 @@ def _values(case: Case, got: Array) -> Judgement:
 
 
 def judge_vast(bench: Bench, case: Case) -> Judgement:
+    gc.collect()  # an earlier case's arrays may be waiting in a cycle
     needed, free = needed_bytes(case), psutil.virtual_memory().available
     if needed > free:
         detail = f"it needs {needed / 2**30:.1f} GiB, and {free / 2**30:.1f} GiB are free"

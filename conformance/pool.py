@@ -8,14 +8,14 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from opconform.conformance.bench import Bench, Docket, Precedents, judge, judge_together
+from opconform.conformance.bench import Bench, judge
 from opconform.conformance.cases import Case
+from opconform.conformance.groups import judge_group, pack
 from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.lane import Item, Lane, Loss, Result
 from opconform.conformance.limits import judge_vast
@@ -28,26 +28,14 @@ _TOLERANT_SECONDS = 60.0
 _TOTAL_SECONDS = 140.0
 # Vast cases run one at a time, so that each finds the memory that it has checked for.
 _MEMORY = threading.Lock()
-# The elements in a group of cases that are judged together; and what each costs besides its own.
-_GROUP_ELEMENTS, _OVERHEAD = 100_000, 2000
+# Cells differ a hundredfold in size, so a few more than the workers need are kept ready.
+_AHEAD = 4
 # A worker idles while its thread waits for the interpreter, by default for 5 ms at a time.
 _SWITCH_SECONDS = 0.0002
 
 
 def _judge(bench: Bench, case: Case) -> Judgement:
     return (judge_vast if case.is_vast else judge)(bench, case)
-
-
-def _groups(cases: Iterable[Docket]) -> list[list[Docket]]:
-    """The cases in their order, in groups that fit a processor's caches."""
-    groups: list[list[Docket]] = []
-    room = 0
-    for case, known in cases:
-        if (room := room - case.elements - _OVERHEAD) < 0:
-            groups.append([])
-            room = _GROUP_ELEMENTS - case.elements - _OVERHEAD
-        groups[-1].append((case, known))
-    return groups
 
 
 def as_judgement(result: Judgement | Loss | None) -> Judgement:
@@ -127,11 +115,11 @@ class Worker:
         return results + [None] * (len(items) - len(results))
 
     def _together(
-        self, cases: Sequence[Case], known: Iterable[Precedents | None]
+        self, cases: Sequence[Case], packed: list[bytes]
     ) -> list[Judgement | Loss | None]:
         """A loss takes the judgements of its whole group along, so from then on cases go singly."""
         began = time.monotonic()
-        groups, loss, _ = self._lane.run(judge_together, _groups(zip(cases, known, strict=False)))
+        groups, loss, _ = self._lane.run(judge_group, packed)
         results: list[Judgement | Loss | None] = [each for group in groups for each in group]
         if loss is None:
             return results
@@ -143,14 +131,14 @@ class Worker:
         results.append(loss if loss.hung else self._confirm(_judge, cases[lost], loss))
         return results + self.run(_judge, cases[lost + 1 :])
 
-    def judge(self, cases: Sequence[Case], known: Sequence[Precedents] = ()) -> list[Judgement]:
-        """With the precedents of each case, a reply that was judged before is not judged again."""
+    def judge(self, cases: Sequence[Case], packed: list[bytes] | None = None) -> list[Judgement]:
+        """`packed` is what `pack` made of these cases, if that was done ahead."""
         if any(case.is_vast for case in cases):
             with _MEMORY:
                 return list(map(as_judgement, self.run(_judge, cases)))
         if self._losses.happened:
             return list(map(as_judgement, self.run(_judge, cases)))
-        return list(map(as_judgement, self._together(cases, known or repeat(None))))
+        return list(map(as_judgement, self._together(cases, packed or pack(cases))))
 
 
 class Pool:
@@ -215,7 +203,7 @@ class Pool:
 
         for item in items:
             running.add(self._threads.submit(self._work, job, item))
-            if len(running) >= 2 * self._jobs:
+            if len(running) >= 2 * self._jobs + _AHEAD:
                 yield from finished()
         while running:
             yield from finished()

@@ -4,8 +4,7 @@ import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from opconform import __version__
 from opconform.conformance import tally
 from opconform.conformance.cases import Cell
 from opconform.conformance.diagnosis.cell import diagnose
+from opconform.conformance.groups import pack
 from opconform.conformance.ids import case_id
 from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.pool import Pool, Worker
@@ -55,15 +55,24 @@ class Settings:
         return [word for allowance in self.allow for word in ("--allow", allowance)]
 
 
-def _check_cell(worker: Worker, batch: Batch, earlier: Earlier | None) -> Callable[[], CellCounts]:
-    """The counting is left for later, so that the worker can go on."""
-    cases = batch.cases
-    known = [] if earlier is None else [earlier.setdefault(id, {}) for id in batch.ids]
-    judgements = worker.judge(cases, known)
-    for precedents, judgement in zip(known, judgements, strict=False):
-        if judgement.likeness and judgement.verdict in (Verdict.PASS, Verdict.EXCUSED):
-            precedents.setdefault(judgement.likeness, judgement)
-    return partial(tally.cell_run, batch, judgements, diagnose(worker, cases, judgements))
+class _Job:
+    """One cell. Only `run` holds a worker, so the rest is done while the workers are busy."""
+
+    def __init__(self, batch: Batch, earlier: Earlier | None) -> None:
+        self._batch, self._cases = batch, batch.cases
+        self._known = [] if earlier is None else [earlier.setdefault(id, {}) for id in batch.ids]
+        self._packed = pack(self._cases, self._known)
+
+    def run(self, worker: Worker) -> Self:
+        self._judgements = worker.judge(self._cases, self._packed)
+        self._causes = diagnose(worker, self._cases, self._judgements)
+        return self
+
+    def count(self) -> CellCounts:
+        for precedents, judgement in zip(self._known, self._judgements, strict=False):
+            if judgement.likeness and judgement.verdict in (Verdict.PASS, Verdict.EXCUSED):
+                precedents.setdefault(judgement.likeness, judgement)
+        return tally.cell_run(self._batch, self._judgements, self._causes)
 
 
 def _plan(source: Source, offer: Offer, selection: Selection) -> Plan:
@@ -103,9 +112,8 @@ class Loaded:
         )
 
     def run(self, cells: Sequence[Cell], earlier: Earlier | None = None) -> TargetRun:
-        batches = (batch for batch in map(self.plan.batch, cells) if batch.lots)
-        counts = self._pool.each(partial(_check_cell, earlier=earlier), batches)
-        finished = (count() for count in counts)
+        jobs = (_Job(batch, earlier) for batch in map(self.plan.batch, cells) if batch.lots)
+        finished = map(_Job.count, self._pool.each(lambda worker, job: job.run(worker), jobs))
         name = self.subject.name
         return tally.target_run(self.subject, self._progress(finished, name, len(cells)))
 

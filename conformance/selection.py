@@ -152,7 +152,7 @@ class Selection:
         return bool(self.convention) or any(not case.operator.witnessed for case in self.cases)
 
     def drawing(self) -> Iterator[object]:
-        """Draws the cells that a run is likely to need, one for each step, for the matrix to keep."""
+        """Draws, one at a time, the cells that a run is likely to need. The matrix keeps them."""
         for cell in () if self.cases or self.tier == "limits" else matrix.cells(self.convention):
             if self.expression is None or self.expression.may_match(cell):
                 yield matrix.cases(cell, "quick", self.seed)

@@ -156,7 +156,7 @@ def _along(values: Array, position: int, rank: int) -> Array:
 
 def _largest(x: Array, position: int, window: Array) -> Array:
     """The axis goes first, so that NumPy's inner loops are long."""
-    taken = x.swapaxes(position, 0).take(window, axis=0)
+    taken = np.ascontiguousarray(x.swapaxes(position, 0)).take(window, axis=0)
     return np.asarray(np.maximum.reduce(taken).swapaxes(position, 0))
 
 
@@ -258,7 +258,7 @@ def backward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Nea
     errors = [(position, _errors(taps, unit)) for position, taps in passes]
     exact = _through(grad, [(position, taps.table) for position, taps in passes], True)
     magnitude, slack = np.abs(grad), None
-    terms = np.ones(())
+    terms: Array | float = 1.0
     for position, each in errors:
         if slack is not None:
             doubted, slack = magnitude + slack, _through(slack, [(position, each.absolute)], True)

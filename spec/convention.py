@@ -319,10 +319,13 @@ class Resize:
 
         It crops the margins, and repeats the sum along an axis that was a broadcast.
         """
-        pairs = {
-            at: (-axis.margin, shape[at] - axis.in_size - axis.margin) for at, axis in self.axes
-        }
-        return self._amounts({at: pair for at, pair in pairs.items() if any(pair)})
+        return self._amounts(
+            {
+                at: (-axis.margin, shape[at] - axis.in_size - axis.margin)
+                for at, axis in self.axes
+                if axis.margin or shape[at] != axis.in_size
+            }
+        )
 
     def _amounts(self, pairs: dict[int, Shape]) -> Shape:
         positions = reversed(range(len(self.out_shape))) if pairs else ()

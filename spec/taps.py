@@ -32,19 +32,18 @@ class Table:
     def apply(self, x: Array, position: int, *, transposed: bool = False) -> Array:
         """The table, or its transpose, applied along one axis of finite float64 values."""
         x = x.swapaxes(position, -1)
-        lead = x.shape[:-1]
+        lead, size = x.shape[:-1], self.in_size if transposed else len(self.index)
         y: Array
         if not x.size:
-            y = np.zeros((*lead, self.in_size if transposed else len(self.index)))
+            y = np.zeros((*lead, size))
         elif len(self.index) * self.in_size <= _DENSE_LIMIT:
-            y = np.dot(x.reshape(-1, x.shape[-1]), self.matrix if transposed else self.matrix.T)
+            y = x.reshape(-1, x.shape[-1]).dot(self.matrix if transposed else self.matrix.T)
         elif transposed:
             rows = x.reshape(-1, x.shape[-1], 1)
             flat = self.index + self.in_size * np.arange(len(rows))[:, None, None]
             y = np.bincount(flat.ravel(), (rows * self.weight).ravel(), len(rows) * self.in_size)
         else:
             y = np.einsum("...it,it->...i", x.take(self.index, axis=-1), self.weight)
-        size = self.in_size if transposed else len(self.index)
         return y.reshape(*lead, size).swapaxes(position, -1)
 
 

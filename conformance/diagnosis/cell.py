@@ -16,7 +16,7 @@ from opconform.conformance.diagnosis.lab import Diagnosis
 from opconform.conformance.diagnosis.shrink import shrink
 from opconform.conformance.diagnosis.symptoms import AFTER_A_CALL, AFTER_OTHER_CASES, as_seen
 from opconform.conformance.diagnosis.traits import hiding, telling_traits, traits
-from opconform.conformance.ids import case_id
+from opconform.conformance.ids import case_id, parse_case
 from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.pool import Worker
 from opconform.conformance.trial import Symptom
@@ -163,7 +163,7 @@ def _example(worker: Worker, failures: Sequence[_Failure], diagnosis: Diagnosis)
 def _part(
     failures: Sequence[_Failure], why: Explanation, made: Example, passing: Sequence[Case]
 ) -> Part:
-    shared = set.intersection(*(traits(failure.case) for failure in failures))
+    shared = traits(parse_case(made.id)).intersection(*(traits(each.case) for each in failures))
     lacked = (trait for case in passing for trait in shared - traits(case))
     seen = {trait for failure in failures for trait in hiding(failure.case)}
     judgements = [failure.judgement for failure in failures]
@@ -197,6 +197,8 @@ def diagnose(
         if failure.judgement.verdict is Verdict.FAIL
         and failure.judgement.symptom not in _PLAIN_AS_SEEN
     ]
+    if not failures:
+        return []
     if open_cases:
         _experiment(worker, open_cases)
     causes: dict[tuple[object, ...], list[tuple[_Failure, Diagnosis]]] = defaultdict(list)
@@ -206,9 +208,7 @@ def diagnose(
         causes[failure.judgement.verdict, why.cause, why.mechanism, why.follows].append(
             (failure, diagnosis)
         )
-    passing = (
-        [case for case, each in judged if each.computed and not each.fails] if failures else []
-    )
+    passing = [case for case, each in judged if each.computed and not each.fails]
     parts = []
     for members in causes.values():
         votes = Counter(diagnosis.why for _, diagnosis in members)
