@@ -8,7 +8,7 @@ from cupyx.profiler import benchmark
 from tabulate import tabulate
 
 from opconform.implementations import cupy as kernels
-from opconform.implementations import pytorch
+from opconform.implementations.pytorch import on_device
 
 # (function, input shape, arguments), at the sizes of real models
 CALLS = [
@@ -33,7 +33,7 @@ def main() -> None:
         x = cupy.from_dlpack(tensor)
         y = getattr(kernels, name)(x, **options)
         ours = milliseconds(getattr(kernels, name), x, **options)
-        theirs = milliseconds(getattr(pytorch, name), tensor, **options)
+        theirs = milliseconds(getattr(on_device("cuda"), name), tensor, **options)
         # A copy that moves as many bytes as the call has to read and write.
         moved = cupy.empty((y.size + x.size * (name != "full_like")) // 2, x.dtype)
         copy = milliseconds(cupy.copyto, cupy.empty_like(moved), moved)

@@ -1,12 +1,15 @@
 """Each measure of speed beside its peer, in the same run: `python -m benchmarks.speed [ROW...]`."""
 
+import gc
 import json
 import subprocess
 import sys
 import time
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,22 +29,25 @@ Row = tuple[str, str, str]
 KERNEL = numpy_kernel.__file__
 
 
-@cache
-def command(*words: str) -> tuple[float, int, Any]:
-    """The seconds from a cold start, the peak memory of all its processes, and what it saved."""
+def command(*words: str, first: str = "pass", weigh: bool = False) -> tuple[float, int, Any]:
+    """The seconds from a cold start, the peak memory if it is weighed, and what it saved.
+
+    Memory is that of all its processes, with each shared page counted once.
+    """
     with TemporaryDirectory() as folder:
         saved = Path(folder, "saved.json")
         saving = ["--json", str(saved)] if words[0] in ("check", "sweep") else []
+        program = f"{first}; from opconform.cli import main; main()"
+        full = [sys.executable, "-c", program, *words, *saving]
         began, peak = time.perf_counter(), 0
-        full = [sys.executable, "-m", "opconform", *words, *saving]
-        process = psutil.Popen(full, cwd=folder, stdout=subprocess.DEVNULL)
-        while process.poll() is None:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
-                process.wait(0.2)
-            except (psutil.NoSuchProcess, psutil.TimeoutExpired):
-                continue
+        process = subprocess.Popen(full, cwd=folder, stdout=subprocess.DEVNULL)
+        while weigh and process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                parent = psutil.Process(process.pid)
+                family = [parent, *parent.children(recursive=True)]
+                peak = max(peak, sum(each.memory_full_info().pss for each in family))
+            time.sleep(0.2)
+        assert process.wait() in (0, 1)
         seconds = time.perf_counter() - began
         return seconds, peak, json.loads(saved.read_text()) if saving else None
 
@@ -59,12 +65,13 @@ def _cases(saved: Any) -> int:
     return sum(saved["targets"][0]["counts"].values())
 
 
-def judging() -> Row:
+def _opinfo_loop() -> float:
+    """Samples a second."""
     from torch.testing._internal.common_methods_invocations import op_db
 
     count, began = 0, time.perf_counter()
     names = ("nn.functional.interpolate", "nn.functional.pad")
-    for info in (each for each in op_db * 5 if each.name in names):
+    for info in [each for each in op_db if each.name in names] * 15:
         for dtype in info.supported_dtypes("cpu") & {torch.float32, torch.float64, torch.bfloat16}:
             for dense in info.sample_inputs("cpu", dtype):
                 both = [
@@ -72,9 +79,13 @@ def judging() -> Row:
                 ]
                 torch.testing.assert_close(*both, rtol=0.05, atol=0.05)
                 count += 1
-    peer = count / (time.perf_counter() - began)
+    return count / (time.perf_counter() - began)
+
+
+def judging() -> Row:
+    before = _opinfo_loop()
     seconds, _, saved = command("check", "torch", "--tier", "full", "--jobs", "1")
-    ours = _cases(saved) / seconds
+    ours, peer = _cases(saved) / seconds, (before + _opinfo_loop()) / 2
     return f"{ours:,.0f} cases/s", f"OpInfo loop: {peer:,.0f}/s", f"{ours / peer:.2f}x as fast"
 
 
@@ -93,21 +104,35 @@ def sweep(limit: int = 512) -> Row:
     return f"{ours:.0f} us a pair", f"bare loop: {peer:.0f} us", f"{ours / peer:.2f}x its time"
 
 
+class _Stopwatch:
+    seconds = 0.0
+
+    def __enter__(self) -> None:
+        self.seconds -= time.perf_counter()
+
+    def __exit__(self, *error: object) -> None:
+        self.seconds += time.perf_counter()
+
+
 def jax_matrix() -> Row:
+    """Ours includes every compilation. The peer's cases are spread through the same run."""
     import jax
 
-    target = load(Source("jax"))
+    target, kernels = load(Source("jax")), Source("jax").module()
     cases = [case for cell in matrix.cells() for case in matrix.cases(cell)]
-    ours = 0.0
-    for case in cases:
-        ours += fastest(partial(attempt, target, case, make_input(case)), 1) / len(cases)
-    kernels, peer = Source("jax").module(), 0.0
     valid = [c for c in cases if c.op in ("interpolate", "pad") and c.ruling.standing == "valid"]
-    some = sample([case for case in valid if case.dtype == "float32"], 60, 0)
-    for case in some:
-        x = jax.numpy.ones(case.shape, np.float32)
-        jitted = jax.jit(partial(getattr(kernels, case.op), **vars(case.call)))
-        peer += fastest(lambda: jitted(x).block_until_ready(), 1) / len(some)  # noqa: B023
+    some = set(sample([case for case in valid if case.dtype == "float32"], 100, 0))
+    own, jitting = _Stopwatch(), _Stopwatch()
+    gc.freeze()
+    for case in cases:
+        attempt(target, case, make_input(case), own)
+        if case in some:
+            x = jax.device_put(np.ones(case.shape, np.float32))
+            with jitting:
+                jax.jit(partial(getattr(kernels, case.op), **vars(case.call)))(
+                    x
+                ).block_until_ready()
+    ours, peer = own.seconds / len(cases), jitting.seconds / len(some)
     times = f"{ours * 1e3:.2f} ms a case", f"a jit per shape: {peer * 1e3:.0f} ms"
     return *times, f"{peer / ours:.0f}x as fast"
 
@@ -115,8 +140,10 @@ def jax_matrix() -> Row:
 def jax_bilinear() -> Row:
     import jax
 
+    from opconform.implementations.jax import interpolate
+
     x = jax.random.uniform(jax.random.key(0), (8, 64, 128, 128))
-    own = jax.jit(partial(Source("jax").module().interpolate, size=(256, 256), mode="bilinear"))
+    own = jax.jit(partial(interpolate, size=(256, 256), mode="bilinear"))
     theirs = jax.jit(partial(jax.image.resize, shape=(8, 64, 256, 256), method="bilinear"))
     ours, peer = (fastest(lambda f=f: f(x).block_until_ready()) * 1e3 for f in (own, theirs))
     return f"{ours:.0f} ms", f"jax.image.resize: {peer:.0f} ms", f"{peer / ours:.2f}x as fast"
@@ -128,11 +155,14 @@ def jobs() -> Row:
 
 
 def memory() -> Row:
+    """Two more rounds than `full` has make ten times the cases of `quick`."""
+    longer = "from opconform.conformance import matrix; matrix.TIERS['full'] += 2"
     (_, usual, few), (_, most, many) = (
-        command("check", "torch", "--tier", tier, "--jobs", "1") for tier in ("quick", "full")
+        command("check", "torch", "--tier", tier, first=longer, weigh=True)
+        for tier in ("quick", "full")
     )
     ratio = f"{most / usual:.2f}x at {_cases(many) / _cases(few):.1f}x the cases"
-    return f"{most >> 20:,} MiB for full", f"{usual >> 20:,} MiB for quick", ratio
+    return f"{most >> 20:,} MiB", f"{usual >> 20:,} MiB for quick", ratio
 
 
 def waiting(*words: str) -> Row:
@@ -151,8 +181,15 @@ ROWS: dict[str, Callable[[], Row]] = {
     "help": partial(waiting, "--help"),
 }
 
-if __name__ == "__main__":
+
+def _measure(name: str) -> tuple[str, ...]:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    rows = [(name, *ROWS[name]()) for name in sys.argv[1:] or ROWS]
+    return name, *ROWS[name]()
+
+
+if __name__ == "__main__":
+    # A process for each row, so that none inherits another's caches or JAX's settings.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        rows = list(pool.map(_measure, sys.argv[1:] or ROWS))
     print(tabulate(rows, ["row", "opconform", "peer", "ratio"], "github"))

@@ -51,7 +51,8 @@ class Guarded:
         self.geometry, length = _placed(layout, shape)
         raw = np.empty(length * dtype.itemsize + _ALIGNMENT, np.uint8)
         skip = -address(raw) % _ALIGNMENT
-        self.buffer = raw[skip : skip + length * dtype.itemsize].view(dtype)
+        self._bytes = raw[skip : skip + length * dtype.itemsize]
+        self.buffer = self._bytes.view(dtype)
         self.buffer[...] = poison(dtype)
         self.view = self.geometry.view(self.buffer)
         if values is not None:
@@ -64,22 +65,21 @@ class Guarded:
 
     def remember(self) -> None:
         """Takes the present state as the one that `changes` compares with."""
-        self._before = self.buffer.tobytes()
+        self._before = bytearray(self._bytes.data)  # unlike bytes, it compares with any buffer
 
     @property
     def is_intact(self) -> bool:
-        return self.buffer.tobytes() == self._before
+        return self._before == self._bytes.data
 
     def changes(self) -> tuple[str, bool]:
         """Where it changed outside the view, or "" if nowhere; and whether the view changed."""
-        if (now := self.buffer.tobytes()) == self._before:
+        if self.is_intact:
             return "", False
-        before = np.frombuffer(self._before, self.buffer.dtype)
-        explained = before.copy()
-        self.geometry.view(explained)[...] = self.view
-        if explained.tobytes() == now:
+        explained, dtype = self._before.copy(), self.buffer.dtype
+        self.geometry.view(np.frombuffer(explained, dtype))[...] = self.view
+        if explained == self._bytes.data:
             return "", True
-        changed = ~_same_bits(self.buffer, before)
+        changed = ~_same_bits(self.buffer, np.frombuffer(self._before, dtype))
         inside = self.geometry.view(changed)
         within = bool(inside.any())
         inside[...] = False

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, fields
 from typing import Any
 
-from opconform.conformance.ids import choice
+from opconform.conformance.typed import choice
 from opconform.implementations.errors import UsageError
 from opconform.spec import pad, resize
 from opconform.spec.pad import Pad
@@ -139,7 +139,11 @@ def _option(preset: type[Preset], name: str, value: Any) -> Any:
 
 def library_settings(text: str, preset: type[Preset]) -> Preset:
     """Arrays and sizes are passed over, since every size gets run. Raises UsageError."""
+    if text.strip().lower().endswith(".onnx"):
+        raise UsageError("models are not read: give the attributes of a Resize, as in mode=linear")
     written = _read(text)
+    if "scales" in written.options:
+        raise UsageError("--from runs sizes only: for scales, use --to with a scale_factor")
     options = {k: v for k, v in written.options.items() if k not in _SIZE_KEYWORDS}
     modes = [options.pop(name) for name in _MODE_KEYWORDS if name in options]
     for value in written.leading:

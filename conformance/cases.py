@@ -6,9 +6,10 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from opconform.conformance.layouts import geometry
-from opconform.conformance.operators import OPERATORS, Call, Operator
 from opconform.spec.answers import Ruling
 from opconform.spec.dtypes import DTYPES, Shape
+from opconform.spec.operator import Call, Operator
+from opconform.spec.operators import OPERATORS
 from opconform.spec.rules import Refused
 
 AFTERS = ("data", "options")
@@ -75,7 +76,7 @@ class Case:
 
     @property
     def result_shape(self) -> Shape:
-        return self.shape if self.operator.backward else self.forward_shape
+        return self.shape if OPERATORS[self.op].backward else self.forward_shape
 
     @cached_property
     def elements(self) -> int:

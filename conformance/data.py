@@ -26,14 +26,23 @@ def stream() -> Array:
     return np.frombuffer(hashlib.shake_128(b"opconform").digest(8 * _PERIOD), "<u8")
 
 
-def _words(seed: int, count: int, size: int = 8) -> Array:
-    """A stretch of one fixed random stream. The seed chooses where it starts."""
+@cache
+def float_stream(dtype: DType) -> Array:
+    """The stream as noise. Most cases take a stretch of it, which then needs no conversion."""
+    return _uniform(stream()).astype(dtype)
+
+
+def _stretch(period: Array, seed: int, count: int) -> Array:
+    """A copy. The seed chooses where it starts."""
     start = seed * 0x9E3779B97F4A7C15 % _PERIOD
-    words = stream()[start : start + count]
-    if len(words) < count:
-        whole, rest = divmod(count - len(words), _PERIOD)
-        words = np.concatenate([words, *[stream()] * whole, stream()[:rest]])
-    return words.astype(f"u{size}", copy=False)
+    if start + count <= _PERIOD:
+        return period[start : start + count].copy()
+    whole, rest = divmod(start + count - _PERIOD, _PERIOD)
+    return np.concatenate([period[start:], *[period] * whole, period[:rest]])
+
+
+def _words(seed: int, count: int, size: int = 8) -> Array:
+    return _stretch(stream(), seed, count).astype(f"u{size}", copy=False)
 
 
 def _uniform(words: Array) -> Array:
@@ -129,5 +138,7 @@ def generate(kind: str, shape: Shape, dtype: DType, seed: int) -> Array:
     """Integers take noise for the kinds that only floats have."""
     part = component(dtype)
     count = math.prod(shape) * (dtype.itemsize // part.itemsize)
+    if kind == "noise" and not is_integral(dtype):
+        return _stretch(float_stream(part), seed, count).view(dtype).reshape(shape)
     maker = _ANY_DTYPE.get(kind) or (_noise if is_integral(dtype) else _FLOATS_ONLY[kind])
     return maker(count, part, seed).astype(part, copy=False).view(dtype).reshape(shape)

@@ -1,6 +1,5 @@
 """A TOML file that people edit, with the line and the comments of each of its statements."""
 
-import difflib
 import re
 import tomllib
 from collections import Counter
@@ -11,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
+from opconform.conformance.typed import choice
 from opconform.implementations.errors import UsageError
 
 Address: TypeAlias = tuple[str | int, ...]
@@ -99,10 +99,10 @@ class Document:
 
     def check_keys(self, address: Address, table: object, known: Collection[str]) -> None:
         for key in table if isinstance(table, dict) else ():
-            if key not in known:
-                close = difflib.get_close_matches(key.lower(), known, n=1)
-                hint = f"did you mean {close[0]}?" if close else f"expected {', '.join(known)}"
-                raise self.error((*address, key), f"unknown key {key!r}; {hint}")
+            try:
+                choice(key, known, "key")
+            except UsageError as error:
+                raise self.error((*address, key), str(error)) from None
 
     def convert(self, address: Address, value: object, kind: type[T]) -> T:
         """The value that stands at this address, as that type."""

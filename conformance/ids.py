@@ -3,10 +3,9 @@
 After the operator, dtype and shape come `name=value` fields. One at its default is left out.
 """
 
-import difflib
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING, Field, fields
 from enum import StrEnum
 from functools import cache
@@ -15,11 +14,12 @@ from typing import Any
 from opconform.conformance.cases import AFTERS, VAST, Case
 from opconform.conformance.data import KINDS
 from opconform.conformance.layouts import LAYOUTS, OUT_LAYOUTS
-from opconform.conformance.operators import OPERATORS
+from opconform.conformance.typed import choice, listed, parse_dtype
 from opconform.implementations.errors import UsageError
 from opconform.spec.answers import Standing
 from opconform.spec.convention import WORDED
 from opconform.spec.dtypes import DTYPES, Shape
+from opconform.spec.operators import OPERATORS
 from opconform.spec.resample import SETTINGS
 
 MAX_LENGTH = 1000
@@ -75,15 +75,6 @@ def case_id(case: Case) -> str:
     return ":".join([*parts, *_fields(case.call), *_fields(case)])
 
 
-def choice(text: str, known: Collection[str], what: str) -> str:
-    """The text if it is known. Otherwise raises UsageError, with the closest word."""
-    if text in known:
-        return text
-    close = difflib.get_close_matches(text, known, n=1)
-    hint = f"did you mean {close[0]}?" if close else f"expected one of {', '.join(known)}"
-    raise UsageError(f"unknown {what} {text!r}; {hint}")
-
-
 def _flag(text: str) -> bool:
     return choice(text, ("true", "false"), "truth value") == "true"
 
@@ -99,7 +90,7 @@ def _scalar(text: str) -> bool | int | float | complex:
 
 
 def _several(read: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
-    return lambda text: tuple(map(read, re.split("[,x]", text))) if text else ()
+    return lambda text: tuple(map(read, listed(text)))
 
 
 def _word(text: str) -> str:
@@ -109,15 +100,11 @@ def _word(text: str) -> str:
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
-    "mode": _word,
-    "size": _several(_real),
     "scale_factor": _several(float),
     "align_corners": _flag,
     "recompute_scale_factor": _flag,
     "antialias": _flag,
     "to": _several(int),
-    "pad": _several(_real),
-    "value": _scalar,
     "layout": lambda text: choice(text, LAYOUTS, "layout"),
     "data": lambda text: choice(text, KINDS, "kind of data"),
     "out": lambda text: choice(text, OUT_LAYOUTS, "destination layout"),
@@ -148,6 +135,15 @@ def _finite(text: str) -> int | float:
     return value
 
 
+def _reader(field: Field[Any]) -> Callable[[str], Any]:
+    """A field that has no reader of its own is read by its annotation."""
+    if field.name in _READERS:
+        return _READERS[field.name]
+    if re.search("tuple|Sequence", str(field.type)):
+        return _several(_real)
+    return _word if field.type is str else _scalar
+
+
 def _take(given: dict[str, str], owner: Any, owned: Iterable[Field[Any]]) -> dict[str, Any]:
     """Reads these fields, and removes them from `given`."""
     values = {}
@@ -158,9 +154,7 @@ def _take(given: dict[str, str], owner: Any, owned: Iterable[Field[Any]]) -> dic
             values[field.name] = setting(**_take(given, setting, fields(setting)))
         elif short in given:
             is_option = owner in SETTINGS.values()
-            reader = (
-                _option_reader(field.name, field.default) if is_option else _READERS[field.name]
-            )
+            reader = _option_reader(field.name, field.default) if is_option else _reader(field)
             values[field.name] = _read(short, given.pop(short), reader)
         elif field.default is MISSING:
             raise UsageError(f"it needs the field {short}")
@@ -201,14 +195,14 @@ def _parse(text: str) -> Case:
         raise UsageError(f"it is longer than {MAX_LENGTH} characters")
     if text.count(":") < 2:
         raise UsageError("expected OPERATOR:DTYPE:SHAPE and then NAME=VALUE fields")
-    op, dtype, shape, *rest = text.split(":")
+    op, dtype, shape, *rest = map(str.strip, text.split(":"))
     operator = OPERATORS[choice(op, OPERATORS, "operator")]
     options = [f for f in fields(operator.call) if not (operator.backward and f.name == "value")]
     given: dict[str, str] = {}
-    for short, _, value in (part.partition("=") for part in rest):
+    for short, _, value in (re.sub(" *=", "=", part).partition("=") for part in rest):
         if short in given:
             raise UsageError(f"it gives {short} twice")
-        given[short] = value
+        given[short] = value.strip()
     known = options + _CASE_FIELDS
     if "convention" in given and not operator.witnessed:
         known += fields(SETTINGS[choice(given["convention"], SETTINGS, "convention")])
@@ -216,9 +210,7 @@ def _parse(text: str) -> Case:
         choice(short, [_SHORT.get(field.name, field.name) for field in known], "field")
     call = operator.call(**_take(given, operator.call, options))
     lengths = () if shape == "scalar" else _read("shape", shape or "?", _several(int))
-    case = Case(
-        op, choice(dtype, DTYPES, "dtype"), lengths, call, **_take(given, Case, _CASE_FIELDS)
-    )
+    case = Case(op, parse_dtype(dtype), lengths, call, **_take(given, Case, _CASE_FIELDS))
     _check_limits(case)
     return case
 

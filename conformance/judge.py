@@ -88,7 +88,7 @@ def admits(answer: Answer | None, values: Array | None) -> bool:
 
 
 def same_bits(a: Array, b: Array) -> bool:
-    return a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes()
+    return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())
 
 
 @dataclass
@@ -104,9 +104,10 @@ class Hearing:
     gone: frozenset[str] = frozenset()
     allowed: frozenset[str] = frozenset()
 
-    @property
-    def theirs(self) -> Array | None:
-        return self.pytorch.values if self.pytorch else None
+    def __post_init__(self) -> None:
+        self.theirs = self.pytorch.values if self.pytorch else None
+        own = self.expectation.answer
+        self._pytorch_against_spec = compare(own, self.theirs) if self.pytorch else Comparison(None)
 
     @cached_property
     def _others(self) -> list[Allowed]:
@@ -117,10 +118,6 @@ class Hearing:
 
     def _excuse(self, values: Array | None) -> str | None:
         return next((each.rule for each in self._others if admits(each.answer, values)), None)
-
-    @cached_property
-    def _pytorch_against_spec(self) -> Comparison:
-        return compare(self.expectation.answer, self.theirs) if self.pytorch else Comparison(None)
 
     @cached_property
     def _pytorch_excuse(self) -> str | None:

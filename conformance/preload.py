@@ -17,8 +17,10 @@ import torch.fx.experimental.symbolic_shapes  # noqa: F401
 import opconform.conformance.diagnosis.tasks
 import opconform.conformance.pool
 import opconform.implementations.pytorch  # noqa: F401
-from opconform.conformance.data import stream
+from opconform.conformance.data import float_stream
+from opconform.spec.dtypes import DTYPES, FLOATS
 
-stream()
+for name in FLOATS:
+    float_stream(DTYPES[name])
 gc.freeze()
 gc.enable()

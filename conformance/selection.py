@@ -12,24 +12,22 @@ from typing import Self
 
 from opconform.conformance import matrix
 from opconform.conformance.cases import Case, Cell
-from opconform.conformance.ids import MAX_RANK, case_id, choice, parse_case
+from opconform.conformance.ids import MAX_RANK, case_id, parse_case
 from opconform.conformance.layouts import LAYOUTS
-from opconform.conformance.operators import OPERATORS
 from opconform.conformance.pins import fingerprint
+from opconform.conformance.typed import choice, plain_dtype
 from opconform.implementations.errors import UsageError
-from opconform.spec import pad, resize
 from opconform.spec.answers import Standing
 from opconform.spec.dtypes import DTYPES
+from opconform.spec.operators import FAMILIES, OPERATORS
 
 MAX_EXPRESSION = 500
 
 _OPTIONS = {"corners": "align_corners", "antialias": "antialias", "scale": "scale_factor"}
-_MODES = (
-    *resize.MODES,
-    *pad.MODES,
-    *(m for cell in matrix.cells("all") for m in cell.mode.split("/")),
+_MODES = (mode for cell in matrix.cells() + matrix.cells("all") for mode in cell.mode.split("/"))
+_CELL_WORDS = tuple(
+    dict.fromkeys([*OPERATORS, *FAMILIES, "forward", "backward", *filter(None, _MODES), *DTYPES])
 )
-_CELL_WORDS = (*OPERATORS, "fill", "forward", "backward", *dict.fromkeys(_MODES), *DTYPES)
 WORDS = (
     *_CELL_WORDS,
     *(f"{rank}d" for rank in range(MAX_RANK + 1)),
@@ -60,9 +58,8 @@ def words(case: Case) -> set[str]:
 
 def _word(text: str) -> str:
     spellings = {word.replace("-", "_"): word for word in WORDS}
-    return (
-        _SYNONYMS.get(text) or spellings.get(text.replace("-", "_")) or choice(text, WORDS, "word")
-    )
+    known = _SYNONYMS.get(text) or spellings.get(plain_dtype(text).replace("-", "_"))
+    return known or choice(text, WORDS, "word")
 
 
 def _truth(node: ast.expr, true: Collection[str], known: Collection[str]) -> bool | None:

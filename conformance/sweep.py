@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opconform.conformance.bench import Bench, judge
-from opconform.conformance.ids import case_id, choice
+from opconform.conformance.ids import case_id
 from opconform.conformance.judge import Verdict
 from opconform.conformance.lane import Loss
 from opconform.conformance.pool import Worker
@@ -13,6 +13,7 @@ from opconform.conformance.record import Environment
 from opconform.conformance.runner import Settings, environment
 from opconform.conformance.sweep_modes import ResizeMode, SweepMode, modes, seconds
 from opconform.conformance.sweep_rows import not_identical
+from opconform.conformance.typed import choice
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Offer, Source
 from opconform.spec.answers import Standing

@@ -103,11 +103,8 @@ def target_run(subject: Subject, finished: Iterable[CellCounts]) -> TargetRun:
         for c in cells
         if c.computed or c.failing > c.counts.get("not_run", 0)
     }
-    findings = merge.findings(parts, active, subject.command)
-    places: dict[int, int] = {}
-    for own, effects in merge.faults(parts):
-        (finding,) = merge.findings([*own, *effects], active, subject.command)
-        places |= dict.fromkeys(map(id, [*own, *effects]), findings.index(finding))
+    merged = merge.findings(parts, active, subject.command)
+    places = {id(part): place for place, (_, its) in enumerate(merged) for part in its}
     return TargetRun(
         **{field.name: getattr(subject, field.name) for field in fields(Subject)},
         counts={v: sum(cell.counts.get(v, 0) for cell in cells) for v in VERDICTS},
@@ -119,7 +116,7 @@ def target_run(subject: Subject, finished: Iterable[CellCounts]) -> TargetRun:
         identical=sum(cell.identical for cell in cells),
         nan_bits_changed=sum(cell.nan_bits_changed for cell in cells),
         worst_of_bound=max((cell.worst_of_bound for cell in cells), default=0.0),
-        findings=findings,
+        findings=[finding for finding, _ in merged],
         cells=[
             replace(cell, shares=[replace(s, finding=places[id(s.part)]) for s in cell.shares])
             for cell in cells

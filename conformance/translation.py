@@ -4,28 +4,25 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from types import SimpleNamespace
-from typing import Any
 
-from opconform import reference
 from opconform.conformance.cases import VAST, Case
 from opconform.conformance.judge import Judgement, Verdict
 from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.runner import Settings
 from opconform.conformance.sweep_modes import ResizeMode, modes
+from opconform.conformance.translated import Other, other
 from opconform.implementations.builtin import BUILTINS
 from opconform.implementations.errors import Unsupported, UsageError
 from opconform.implementations.libraries import spellings
-from opconform.implementations.libraries.equivalents import LIBRARIES, free_scales, sized
+from opconform.implementations.libraries.equivalents import LIBRARIES, free_scales
 from opconform.implementations.targets import Source
 from opconform.spec import resize
 from opconform.spec.answers import Standing
-from opconform.spec.dtypes import Array, Shape
+from opconform.spec.dtypes import Shape
 from opconform.spec.pad import Pad
 from opconform.spec.presets import Preset
-from opconform.spec.presets.preset import NOT_MODELLED
 from opconform.spec.resize import Interpolate
-from opconform.spec.rules import Refused, rules
+from opconform.spec.rules import rules
 
 FORMAT = 1
 _LIMIT = 64
@@ -36,6 +33,7 @@ _SCREENING = ((3, 7), (5, 7), (4, 11), (7, 3), (7, 5), (11, 4), (13, 9))
 # A length that any sensible call fits, and that no sensible scale makes whole.
 _ROOMY = 1_000_003
 _BATCH = 256
+_MOST_EXPLAINED = 40
 _MOST_ELEMENTS = 2**20
 Pair = tuple[int, int]
 
@@ -46,6 +44,7 @@ class Translation:
 
     `ran` is "library", "preset" or "nothing". `declined` has the pairs that the other library
     cannot express, for `reason`. `given` is the outcome at the user's own shape, if there is one.
+    `fault` says what makes pairs differ: the "settings", the "library" or "PyTorch"; or is empty.
     """
 
     format: int = FORMAT
@@ -63,6 +62,7 @@ class Translation:
     declined: list[Pair] = field(default_factory=list)
     reason: str = ""
     given: str = ""
+    fault: str = ""
 
     @property
     def has_equivalent(self) -> bool:
@@ -74,48 +74,6 @@ class Translation:
         """At the user's own shape, or else at every size."""
         everywhere = self.has_equivalent and not (self.differing or self.declined)
         return self.given == "identical" if self.given else everywhere
-
-
-def _by_preset(x: Array, shape: Shape, settings: Preset) -> Array:
-    if x.dtype.name not in settings.dtypes:
-        raise Unsupported(f"the preset does not describe {x.dtype}")
-    try:
-        return reference.resize(x, shape, settings)
-    except Refused as refusal:
-        if refusal.rule in (NOT_MODELLED, "preset.options.1"):
-            raise Unsupported(refusal.reason) from None
-        raise
-
-
-@dataclass(frozen=True)
-class _Other(Source):
-    """The library, or else its preset. With `fixed` it keeps those settings whatever the mode."""
-
-    library: str = ""
-    fixed: Preset | None = None
-
-    @property
-    def _is_python(self) -> bool:
-        return False
-
-    def module(self) -> Any:
-        real = super().module() if self.builtin else None
-        if real and not self.fixed:
-            return real
-        library, resizer = LIBRARIES[self.library], real.resize if real else _by_preset
-
-        def interpolate(x: Array, **options: Any) -> Array:
-            if self.fixed is None:
-                return library.interpolate(resizer, x, **options)
-            return library.apply(resizer, x, sized(Interpolate(**options), x.shape), self.fixed)
-
-        return SimpleNamespace(interpolate=interpolate, __version__=real and real.__version__)
-
-
-def _source(library: str, ggml_lib: str | None, fixed: Preset | None = None) -> _Other:
-    is_here = (library == "ggml" and ggml_lib) or not BUILTINS[library].missing()
-    text = library if is_here else f"preset:{library}"
-    return _Other(text, ggml_lib=ggml_lib, library=library, fixed=fixed)
 
 
 def _written(call: Interpolate | Pad, letters: Sequence[object] = ()) -> str:
@@ -172,8 +130,30 @@ def _outcome(judgement: Judgement) -> str:
     return words.get(judgement.verdict, "differs")
 
 
-def _measured(start: Translation, pool: Pool, source: Source, cases: list[Case]) -> Translation:
-    judged = _judged(pool, cases)
+def _also_oblong(pool: Pool, judged: list[tuple[Case, Judgement]]) -> list[tuple[Case, Judgement]]:
+    """A square can hide what a library does to an axis whose length the scale leaves as it is."""
+    passed = [case for case, each in judged if _outcome(each) == "identical"]
+    if not passed or getattr(passed[0].call, "scale_factor", None) is None:
+        return judged
+    tall = max(case.shape for case in passed)[:-1]
+    oblong = _judged(pool, (replace(case, shape=(*tall, case.shape[-1])) for case in passed))
+    worse = {case.shape[-1]: (case, j) for case, j in oblong if _outcome(j) != "identical"}
+    return [worse.get(case.shape[-1], (case, each)) for case, each in judged]
+
+
+def _fault(source: Other, judged: list[tuple[Case, Judgement]]) -> str:
+    differing = [(case, each) for case, each in judged if _outcome(each) == "differs"]
+    if not (failing := [case for case, each in differing if each.fails]):
+        return "PyTorch" if differing else ""
+    some = failing[:: -(-len(failing) // _MOST_EXPLAINED)]
+    known = {source.means_the_same(case) for case in some} - {None}
+    return "" if not known else "library" if all(known) else "settings"
+
+
+def _measured(
+    start: Translation, pool: Pool, source: Other, cases: list[Case], own: Sequence[Case] = ()
+) -> Translation:
+    judged, given = _also_oblong(pool, _judged(pool, cases)), _judged(pool, own)
 
     def pairs(outcome: str) -> list[Pair]:
         found = (case for case, each in judged if _outcome(each) == outcome)
@@ -191,6 +171,8 @@ def _measured(start: Translation, pool: Pool, source: Source, cases: list[Case])
         differing=pairs("differs"),
         declined=pairs("declined"),
         reason=next((each.detail for each in uncomputed), ""),
+        given="".join(_outcome(each) for _, each in given),
+        fault=_fault(source, given) or _fault(source, judged),
     )
 
 
@@ -200,6 +182,13 @@ def _limit(library: str, source: Source, limit: int | None) -> int:
 
 def _letters(rank: int) -> list[object]:
     return ["n", "c", *"dhw"[5 - rank :]]
+
+
+def _scales(library: str, call: Interpolate | Pad, shape: Shape) -> tuple[float, ...]:
+    """ONNX's `scales`, where its `sizes` cannot express the call."""
+    if library != "onnxruntime" or isinstance(call, Pad) or call.scale_factor is None:
+        return ()
+    return tuple(free_scales(call, shape) or ())
 
 
 def _spelled(library: str, call: Interpolate | Pad, rank: int, shape: Shape | None) -> str:
@@ -214,9 +203,8 @@ def _spelled(library: str, call: Interpolate | Pad, rank: int, shape: Shape | No
     elif call.size:
         lengths[2:] = call.out_shape((1,) * rank)[2:]
     settings = LIBRARIES[library].settings(call, False)
-    takes_scales = library == "onnxruntime" and call.scale_factor is not None
-    if takes_scales and (scales := free_scales(call, shape or (_ROOMY,) * rank)):
-        return spellings.onnx_scaled(settings, scales)
+    if scales := _scales(library, call, shape or (_ROOMY,) * rank):
+        return spellings.onnx_scaled(settings, list(scales))
     return spellings.RESIZES[library](settings, LIBRARIES[library].own_shape(lengths, settings))
 
 
@@ -230,7 +218,7 @@ def to_library(
     ggml_lib: str | None = None,
 ) -> Translation:
     """Raises UsageError for a call that PyTorch itself refuses."""
-    rank, source = len(shape) if shape else _rank(call), _source(library, ggml_lib)
+    rank = len(shape) if shape else _rank(call)
     is_open = isinstance(call, Interpolate) and call.size is call.scale_factor is None
     if shape and is_open:
         raise UsageError("--shape needs a size or a scale_factor in the call")
@@ -239,6 +227,7 @@ def to_library(
     if not _is_valid(own):
         rule = rules()[own.ruling.rule]
         raise UsageError(f"PyTorch has no answer to this call: {rule.title} (rule {rule.id})")
+    source = other(library, ggml_lib, scales=_scales(library, call, own.shape))
     start = Translation(library=library, pytorch=_written(call, _letters(rank)), settings="")
     try:
         start = replace(start, settings=_spelled(library, call, rank, shape))
@@ -254,8 +243,7 @@ def to_library(
     if not (cases := list(_cases(call, rank, dtype, limit)) or given):
         raise UsageError(f"the call fits no small input up to length {limit}: give --shape")
     with settings.pool(source) as pool:
-        start = replace(start, given="".join(_outcome(each) for _, each in _judged(pool, given)))
-        return _measured(start, pool, source, cases)
+        return _measured(start, pool, source, cases, given)
 
 
 def from_library(
@@ -267,15 +255,16 @@ def from_library(
     ggml_lib: str | None = None,
 ) -> Translation:
     """The PyTorch call that agrees at most of some small sizes is then run at all."""
-    source, letters = _source(library, ggml_lib, fixed), _letters(4)
+    source, letters = other(library, ggml_lib, fixed=fixed), _letters(4)
     spelled = spellings.RESIZES[library](fixed, LIBRARIES[library].own_shape(letters, fixed))
     calls = [m.call for m in modes().values() if isinstance(m, ResizeMode) and m.rank == 4]
     with settings.pool(source) as pool:
 
-        def agreement(call: Interpolate) -> int:
+        def agreement(call: Interpolate) -> tuple[int, bool]:
             cases = (replace(ResizeMode(call, 4).cases(*p)[0], dtype=dtype) for p in _SCREENING)
             judged = _judged(pool, filter(_is_valid, cases))
-            return sum(_outcome(each) == "identical" for _, each in judged)
+            same_filter = resize.MODES[call.mode].filter in fixed.mode
+            return sum(_outcome(each) == "identical" for _, each in judged), same_filter
 
         best = max(calls, key=agreement)
         if not (cases := list(_cases(best, 4, dtype, _limit(library, source, limit)))):

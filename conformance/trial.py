@@ -12,10 +12,11 @@ from opconform.conformance.cases import Case
 from opconform.conformance.data import generate
 from opconform.implementations.arrays import Held, NotAnArray
 from opconform.implementations.errors import Unsupported, describe
-from opconform.implementations.functions import SIGNATURES, Function
+from opconform.implementations.functions import Function
 from opconform.implementations.targets import Target
 from opconform.spec.answers import Standing
 from opconform.spec.dtypes import DTYPES, Array
+from opconform.spec.operators import OPERATORS
 
 
 class Symptom(StrEnum):
@@ -60,7 +61,7 @@ def arguments(function: Function, case: Case, x: Any) -> tuple[list[Any], dict[s
     options = vars(case.call)
     shapes = {"shape": options.get("to", case.shape), "input_shape": case.shape}
     named = {**options, **shapes, "dtype": DTYPES[case.dtype]}
-    leading = [named.get(name, x) for name in SIGNATURES[function.operator].leading]
+    leading = [named.get(name, x) for name in OPERATORS[function.operator].leading]
     return leading, function.keywords(options)
 
 
@@ -105,21 +106,23 @@ def attempt(
     assert function is not None
     out = destination(target, function, case)
     reply = Reply()
-    held: list[Held | None] = []
+    given: Held | None = None
+    place: Held | None = None
     with clock or nullcontext():
         try:
             arrays.require(DTYPES[case.dtype])
-            held = [arrays.hold(each.buffer, each.geometry) if each else None for each in (x, out)]
-            result = _invoke(target, function, case, *(each and each.view for each in held))
+            given = arrays.hold(x.buffer, x.geometry) if x else None
+            place = arrays.hold(out.buffer, out.geometry) if out else None
+            result = _invoke(target, function, case, given and given.view, place and place.view)
             written = out or (x if in_place and arrays.mutable else None)
             reply.values = written.view if written else arrays.read(result)
-            if not written and held[0] and reply.values.size and held[0].overlaps(result):
+            if not written and given and reply.values.size and given.overlaps(result):
                 reply.fault = Symptom.ALIASING, "the result is a view of the input, not a copy"
         except NotAnArray as error:
             reply.fault = Symptom.NO_ARRAY, str(error)
         except Exception as error:
             reply = Reply(None, describe(error), isinstance(error, NotImplementedError))
-        for each in filter(None, held):
+        for each in filter(None, (given, place)):
             each.sync()
     damage = (x and _damage(x, "input", in_place)) or (out and _damage(out, "destination", True))
     reply.fault = damage or reply.fault

@@ -64,7 +64,7 @@ class Witness:
         from opconform.implementations.torch_arrays import from_numpy, to_numpy
 
         def adapt(name: str) -> Callable[..., Any]:
-            function = getattr(pytorch, name.removesuffix("_backward"))
+            function = getattr(pytorch.on_device(), name.removesuffix("_backward"))
 
             def call(first: Any, *args: Any, **options: Any) -> Any:
                 first = from_numpy(first) if isinstance(first, np.ndarray) else first

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,7 @@ class Geometry:
         return np.ndarray(self.shape, buffer.dtype, buffer, self.offset * size, strides)
 
 
-@dataclass(frozen=True)
-class Held:
+class Held(NamedTuple):
     """A view in some library. `sync` copies that library's buffer back over the original."""
 
     view: Any
@@ -55,7 +54,7 @@ class Arrays:
 
     def read(self, result: Any) -> Array:
         """A result of any library, as a NumPy array of the same dtype."""
-        if isinstance(result, np.ndarray | np.generic):
+        if isinstance(result, (np.ndarray, np.generic)):
             return np.asarray(result)
         if hasattr(result, "untyped_storage"):
             from opconform.implementations.torch_arrays import to_numpy

@@ -93,7 +93,7 @@ BUILTINS = {
         "CUDA kernels, compiled for the host and run on the CPU, not on a GPU",
         missing=_lacks_compiler,
     ),
-    "torch": Builtin(_PYTORCH, "PyTorch, eager, on the CPU", "torch"),
+    "torch": Builtin(f"{_PYTORCH}:on_device", "PyTorch, eager, on the CPU", "torch"),
     "torch:compile": Builtin(
         f"{_PYTORCH}:compiled",
         "PyTorch under torch.compile, on the CPU",

@@ -2,52 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from inspect import Parameter
 from typing import Any
 
 from opconform.implementations.errors import Unsupported, UsageError
+from opconform.spec.operators import OPERATORS
 from opconform.spec.resize import MODES
 
-
-@dataclass(frozen=True)
-class Signature:
-    """`leading` arguments go by position, under any name. `options` go by name."""
-
-    leading: tuple[str, ...]
-    options: Mapping[str, Any]
-
-
-_RESIZE_OPTIONS = {
-    "size": None,
-    "scale_factor": None,
-    "mode": "nearest",
-    "align_corners": None,
-    "recompute_scale_factor": None,
-    "antialias": False,
-}
-SIGNATURES = {
-    "interpolate": Signature(("x",), _RESIZE_OPTIONS),
-    "interpolate_backward": Signature(("grad_output", "input_shape"), _RESIZE_OPTIONS),
-    "pad": Signature(("x", "pad"), {"mode": "constant", "value": None}),
-    "pad_backward": Signature(("grad_output", "input_shape", "pad"), {"mode": "constant"}),
-    "full": Signature(("shape", "value", "dtype"), {}),
-    "full_like": Signature(("x", "value"), {}),
-    "fill_": Signature(("x", "value"), {}),
-    "resize": Signature(("x", "shape", "convention"), {}),
-    "resize_backward": Signature(("grad_output", "input_shape", "convention"), {}),
-}
 # Looked for only under --convention, since many modules have some other function called resize.
-BY_CONVENTION = ("resize", "resize_backward")
-AS_PYTORCH = tuple(name for name in SIGNATURES if name not in BY_CONVENTION)
+BY_CONVENTION = tuple(name for name, operator in OPERATORS.items() if not operator.witnessed)
+AS_PYTORCH = tuple(name for name in OPERATORS if name not in BY_CONVENTION)
 
 _FLAGS = ("align_corners", "recompute_scale_factor", "antialias")
+_WRAPPER = "def interpolate(x, size): return {}(x, size)"
 _OPEN = (Parameter("args", Parameter.VAR_POSITIONAL), Parameter("kwargs", Parameter.VAR_KEYWORD))
 
 
 def _is_idle(name: str, options: Mapping[str, Any]) -> bool:
     """Whether False says the same as leaving the option out. Some modes refuse even that."""
-    mode = MODES.get(options["mode"])
+    mode = MODES.get(options.get("mode", ""))
     refused = name == "align_corners" and mode is not None and not mode.interpolates
     return name in _FLAGS and not options[name] and not refused
 
@@ -77,7 +50,7 @@ def guess_operator(name: str, function: Callable[..., Any]) -> str:
         return "full_like" if "like" in name else "fill_"
     raise UsageError(
         f"cannot tell which operator {name} is: name it, or its parameters, after one of "
-        + ", ".join(SIGNATURES)
+        f"{', '.join(OPERATORS)}; or wrap it, as in {_WRAPPER.format(name)}"
     )
 
 
@@ -86,7 +59,7 @@ class Function:
 
     def __init__(self, operator: str, function: Callable[..., Any]) -> None:
         self.operator, self._function = operator, function
-        self._signature = signature = SIGNATURES[operator]
+        self._signature = signature = OPERATORS[operator]
         parameters = _parameters(function)
         kinds = {parameter.kind for parameter in parameters}
         named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
@@ -104,8 +77,16 @@ class Function:
         for name, parameter in self._rest.items():
             known = name == "out" or name in signature.options or name in self._by_name
             if not known and parameter.default is Parameter.empty:
-                raise UsageError(f"{operator} requires {name}, which is not part of {expected}")
+                raise UsageError(
+                    f"{operator} requires {name}, which is not part of {expected}: "
+                    "rename the parameter, or call your function from one that has these"
+                )
         self._slots = [p for p in self._rest.values() if p.kind is p.POSITIONAL_ONLY]
+        self._options = [
+            (name, default, self.takes(name), name == "mode" or self._requires(name))
+            for name, default in signature.options.items()
+        ]
+        self.takes_out = "out" in self._rest and not signature.in_place
 
     def takes(self, name: str) -> bool:
         return self._open or name in self._rest
@@ -118,20 +99,16 @@ class Function:
         return "mode" in self._signature.options and not self.takes("mode")
 
     @property
-    def takes_out(self) -> bool:
-        return "out" in self._rest and self.operator != "fill_"
-
-    @property
     def requires_out(self) -> bool:
         return self.takes_out and self._requires("out")
 
     def keywords(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options to pass. One left at PyTorch's default is passed only if it is required."""
         keywords = {}
-        for name, default in self._signature.options.items():
+        for name, default, taken, always in self._options:
             value = options[name]
-            if self.takes(name):
-                if name == "mode" or value is not default or self._requires(name):
+            if taken:
+                if always or value is not default:
                     keywords[name] = value
             elif name != "mode" and value is not default and not _is_idle(name, options):
                 raise Unsupported(f"{self.operator} has no parameter {name}")
@@ -147,5 +124,7 @@ class Function:
         return [*leading[:count], *slots], named
 
     def __call__(self, leading: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        if not (self._by_name or self._slots):
+            return self._function(*leading, **keywords)
         positional, named = self.arranged(leading, keywords)
         return self._function(*positional, **named)

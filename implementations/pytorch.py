@@ -2,41 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, wraps
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import interpolate, pad
 
 from opconform.implementations.libraries.spellings import written
 from opconform.implementations.torch_arrays import TORCH_DTYPES
-
-__all__ = ["fill_", "full", "full_like", "interpolate", "pad"]
-__version__ = f"PyTorch {torch.__version__}"
-
-
-def full(shape: Sequence[int], value: Any, dtype: Any) -> torch.Tensor:
-    return torch.full(shape, value, dtype=TORCH_DTYPES[np.dtype(dtype)], device="cpu")
-
-
-def full_like(x: torch.Tensor, value: Any) -> torch.Tensor:
-    return torch.full_like(x, value)
-
-
-def fill_(x: torch.Tensor, value: Any) -> torch.Tensor:
-    return x.fill_(value)
+from opconform.spec.operators import OPERATORS
 
 
 def _kernels(device: str, wrap: Callable[[Callable[..., Any]], Any]) -> SimpleNamespace:
-    def full_there(shape: Sequence[int], value: Any, dtype: Any) -> Any:
+    def full(shape: Sequence[int], value: Any, dtype: Any) -> Any:
         return wrap(torch.full)(shape, value, dtype=TORCH_DTYPES[np.dtype(dtype)], device=device)
 
-    others = {each.__name__: wrap(each) for each in (interpolate, pad, full_like, fill_)}
-    return SimpleNamespace(__version__=__version__, full=full_there, **others)
+    functions = {
+        name: wrap(attrgetter(operator.pytorch)(torch))
+        for name, operator in OPERATORS.items()
+        if operator.witnessed and not operator.backward
+    }
+    return SimpleNamespace(__version__=f"PyTorch {torch.__version__}", **functions | {"full": full})
 
 
-def on_device(device: str) -> SimpleNamespace:
+def on_device(device: str = "cpu") -> SimpleNamespace:
     return _kernels(device, lambda function: function)
 
 
@@ -60,17 +50,15 @@ def _compiling(function: Callable[..., Any]) -> Callable[..., Any]:
 def _compiled_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
     if operator == "full":
         call = written("torch.full", first, rest[0], f"dtype={TORCH_DTYPES[np.dtype(rest[1])]}")
-    elif operator == "fill_":
-        call = written("x.fill_", *rest)
     else:
-        module = "torch" if operator == "full_like" else "F"
-        call = written(f"{module}.{operator}", "x", *rest, **options)
+        name = f"torch.{OPERATORS[operator].pytorch}".replace("torch.nn.functional", "F")
+        call = written(name, "x", *rest, **options)
     return f"torch.compile(lambda: {call}, fullgraph=True, dynamic=False)()"
 
 
 def compiled() -> SimpleNamespace:
     # The first compilation sets up the compiler, which must not count against a case's timeout.
-    _compiling(interpolate)(torch.ones(1, 1, 2), size=3)
+    _compiling(torch.nn.functional.interpolate)(torch.ones(1, 1, 2), size=3)
     made = _kernels("cpu", _compiling)
     made.describe_call = _compiled_call
     return made

@@ -15,14 +15,9 @@ from typing import Any
 from opconform.implementations.arrays import Arrays, library
 from opconform.implementations.builtin import BUILTINS, Builtin, find
 from opconform.implementations.errors import UsageError, describe
-from opconform.implementations.functions import (
-    AS_PYTORCH,
-    BY_CONVENTION,
-    SIGNATURES,
-    Function,
-    guess_operator,
-)
+from opconform.implementations.functions import AS_PYTORCH, BY_CONVENTION, Function, guess_operator
 from opconform.implementations.programs import process
+from opconform.spec.operators import OPERATORS
 
 
 @dataclass(frozen=True)
@@ -99,6 +94,10 @@ class Source:
                 raise UsageError(f"target {self.text} needs {need}")
         elif self.is_file and not Path(self.place).is_file():
             raise UsageError(f"{self.place}: no such file")
+        elif self.is_file and not self.place.endswith(".py"):
+            with Path(self.place).open("rb") as file:
+                if b"\0" in file.read(1024):
+                    raise UsageError(f"{self.place} is not Python; run a program as exec:COMMAND")
 
     def module(self) -> Any:
         """Imports or starts the target, and gives the object that has its functions."""
@@ -153,7 +152,7 @@ class Target:
 
     @property
     def offer(self) -> Offer:
-        offered = {name: found for name in SIGNATURES if (found := self.function(name))}
+        offered = {name: found for name in OPERATORS if (found := self.function(name))}
         lacking = tuple(name for name, function in offered.items() if function.lacks_mode)
         return Offer(tuple(offered), lacking, self.about, self.sample)
 

@@ -68,9 +68,8 @@ class TorchArrays(Arrays):
 
         def overlaps(result: Any) -> bool:
             if isinstance(result, torch.Tensor):
-                return result.device == copy.device and (
-                    0 <= result.data_ptr() - copy.data_ptr() < buffer.nbytes
-                )
+                inside = 0 <= result.data_ptr() - copy.data_ptr() < buffer.nbytes
+                return inside and result.device == copy.device
             return bool(np.may_share_memory(self.read(result), buffer))
 
         def sync() -> None:
@@ -80,6 +79,9 @@ class TorchArrays(Arrays):
         return Held(
             copy.as_strided(geometry.shape, geometry.strides, geometry.offset), overlaps, sync
         )
+
+    def read(self, result: Any) -> Array:
+        return to_numpy(result) if isinstance(result, torch.Tensor) else super().read(result)
 
     def gradient(self, forward: Callable[[Any], Any], shape: Shape, grad: Any) -> Any:
         if not (grad.is_floating_point() or grad.is_complex()):

@@ -28,6 +28,7 @@ def _rows(traced: Traced) -> Iterator[tuple[str, str]]:
         yield "closest", _call(near.torch)
         size = f"by up to {near.largest_error:.3g}" if near.largest_error else "in NaN or Inf"
         yield "", f"{near.differing:.1%} of the values differ from it, {size}"
+        yield from (("because", line) for line in near.contrasts)
     if not traced.fits:
         unlike = "" if traced.closest else ", and the output is unlike any resize of the input"
         yield "fits", f"nothing: no known convention explains this{unlike}"

@@ -5,11 +5,12 @@ Whatever a target or a user wrote goes in as code, where GitHub acts on no marku
 
 import html
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from tabulate import tabulate
 
-from opconform.conformance.record import Run, TargetRun
+from opconform.conformance.record import FAILING, Run, TargetRun
 from opconform.conformance.sweep import Sweep
 from opconform.reports import sweep_text, terminal, wording
 from opconform.reports.wording import counted, plain
@@ -76,6 +77,22 @@ def _findings(run: Run) -> Iterator[str]:
         yield _folded(each.label, title, f"{wording.summary(found)}\n{terminal.table(rows, 0)}")
 
 
+def _covered(target: TargetRun) -> str:
+    """For each mode, the dtypes and layouts that had a case which passed, and none that failed."""
+    modes = defaultdict(list)
+    for cell in (each for each in target.cells if each.computed):
+        modes[f"{cell.op} {cell.mode}".strip()].append(cell)
+    rows = []
+    for name, cells in modes.items():
+        layouts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for layout, counts in (each for cell in cells for each in cell.layouts.items()):
+            layouts[layout].update(counts)
+        for label, kinds in ((name, {cell.dtype: cell.counts for cell in cells}), ("", layouts)):
+            clean = (k for k, n in kinds.items() if "pass" in n and not n.keys() & set(FAILING))
+            rows.append((label, ", ".join(clean) or "none"))
+    return terminal.table(rows, 0)
+
+
 def _blocks(run: Run | None, sweeps: Sequence[Sweep]) -> Iterator[str]:
     if run:
         yield _grid(run)
@@ -84,6 +101,9 @@ def _blocks(run: Run | None, sweeps: Sequence[Sweep]) -> Iterator[str]:
     yield from (_block(sweep_text.render(sweep)) for sweep in sweeps)
     if run:
         yield from _findings(run)
+        for target in (each for each in run.targets if each.computed):
+            title = f"{target.name}: the dtypes and layouts that pass, by mode"
+            yield _folded("Covered", title, _covered(target))
         remarks = "\n\n".join([terminal.about(run), *terminal.remarks(run)])
         yield _folded("Also", "what ran, what was excused and what is unsupported", remarks)
 

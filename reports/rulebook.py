@@ -59,7 +59,7 @@ def text(rules: Iterable[Rule]) -> str:
 def markdown(rules: Iterable[Rule]) -> str:
     blocks = [_PREFACE]
     for section, members in itertools.groupby(rules, lambda rule: rule.section):
-        blocks.append(f"## {_SECTIONS[section]}")
+        blocks.append(f"## {_SECTIONS.get(section, section)}")
         for rule in members:
             example = f"```\n{_example(rule)}\n```"
             blocks += [f"### {rule.id}: {rule.title}", rule.text, example]

@@ -4,16 +4,18 @@ import shlex
 
 from tabulate import tabulate
 
-from opconform.conformance.sweep import Sweep, Swept
+from opconform.conformance.sweep import Sweep, smallness
 from opconform.reports.terminal import counted, plain, table
 from opconform.spec import pad
 
 _SHOWN = 4
 
 
-def _pairs(sweep: Sweep, key: str, mode: Swept) -> str:
+def _pairs(sweep: Sweep, key: str, pairs: list[tuple[int, int]]) -> str:
     between = " by " if key in pad.MODES and not sweep.convention else " -> "
-    shown = [f"{first}{between}{second}" for first, second in mode.failing[: _SHOWN + 1]]
+    shown = [
+        f"{first}{between}{second}" for first, second in sorted(pairs, key=smallness)[: _SHOWN + 1]
+    ]
     return ", ".join(shown[:_SHOWN] + ["..."] * (len(shown) > _SHOWN))
 
 
@@ -28,7 +30,7 @@ def _grid(sweep: Sweep) -> str:
         "not run": [mode.not_run for mode in modes],
     }
     shown = {name: each for name, each in columns.items() if any(each) or name == "diverging"}
-    smallest = [_pairs(sweep, key, mode) for key, mode in sweep.modes.items()]
+    smallest = [_pairs(sweep, key, mode.failing) for key, mode in sweep.modes.items()]
     rows = {"mode": list(sweep.modes), **shown} | ({"smallest": smallest} if any(smallest) else {})
     return tabulate(rows, "keys", intfmt=",")
 
@@ -53,11 +55,15 @@ def render(sweep: Sweep) -> str:
         for key, mode in sweep.modes.items()
         if mode.example
     ]
-    rules = sorted({rule for mode in sweep.modes.values() for rule in mode.rules})
+    excused = [
+        (key, _pairs(sweep, key, mode.excused), ", ".join(mode.rules))
+        for key, mode in sweep.modes.items()
+        if mode.excused
+    ]
     blocks = [
         f"{heading}\n{plain(sweep.target)}: {plain(sweep.about)}",
         _grid(sweep),
-        f"Excused by {', '.join(rules)}." if rules else "",
+        f"Excused, though not this PyTorch's own result:\n{table(excused)}" if excused else "",
         f"To see why:\n{table(replays)}" if replays else "",
         _outcome(sweep),
     ]

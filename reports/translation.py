@@ -16,6 +16,13 @@ _GIVEN = {
 }
 
 
+_FAULTS = {
+    "settings": "The settings are at fault: even in exact arithmetic they mean another resize.",
+    "library": "The library is at fault: in exact arithmetic, these settings agree with PyTorch.",
+    "PyTorch": "Neither is at fault: at these sizes, PyTorch has more than one answer itself.",
+}
+
+
 def _sizes(pairs: list[Pair], total: int) -> str:
     side = math.isqrt(total)
     enlargements = list(itertools.combinations(range(1, side + 1), 2))
@@ -61,6 +68,7 @@ def render(found: Translation) -> str:
     blocks = [
         table((row for row in calls if row[1]), indent=0),
         _verdict(found),
+        _FAULTS.get(found.fault, ""),
         f"At the given shape: {_GIVEN[found.given]}." if found.given else "",
         _method(found),
     ]

@@ -8,7 +8,7 @@ from opconform.conformance.baseline.known import Change, Entry, Kind
 from opconform.conformance.diagnosis.finding import Finding
 from opconform.conformance.merging import gone_quirks
 from opconform.conformance.record import FAILING, VERDICTS, Group, Run, TargetRun
-from opconform.implementations.functions import SIGNATURES
+from opconform.spec.operators import OPERATORS
 
 _MOST_CELLS = 3
 _MOST_REASONS = 5
@@ -58,7 +58,7 @@ def heading(run: Run) -> str:
 
 def operators(run: Run) -> list[str]:
     offered = {cell.op for target in run.targets for cell in target.cells}
-    return [op for op in SIGNATURES if op in offered]
+    return [op for op in OPERATORS if op in offered]
 
 
 def counts_of(target: TargetRun, op: str) -> Counter[str]:

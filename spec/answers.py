@@ -102,10 +102,10 @@ class Near:
             return np.ascontiguousarray(shown).view(np.complex128)[..., 0]
         return shown
 
+    @np.errstate(all="ignore")
     def compare(self, got: Array) -> Comparison:
-        values = widen(got)
-        with np.errstate(all="ignore"):
-            share = np.abs(values - self.exact) / self.bound
+        values = components(got).astype(np.float64)
+        share = np.abs(values - self.exact) / self.bound
         if self.may is not None:
             finite = np.isfinite(values)
             share = np.where(self.may & ~finite, 0.0, share)

@@ -12,13 +12,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from opconform.spec.answers import Near, widen
+from opconform.spec.answers import Near
 from opconform.spec.convention import Filter
 from opconform.spec.dtypes import (
     DTYPES,
     Array,
     DType,
     component,
+    components,
     float_info,
     is_integral,
     saturation,
@@ -178,7 +179,7 @@ def _slope_term(x: Array, errors: Sequence[tuple[int, _Errors]]) -> Array | floa
 
 def _finite_part(values: Array) -> tuple[Array, Array | None]:
     """Float64 values with zero for NaN and Inf, and 1 wherever one of those stood."""
-    x = widen(values)
+    x = components(values).astype(np.float64)
     finite = np.isfinite(x)
     return (x, None) if finite.all() else (np.where(finite, x, 0.0), 1.0 - finite)
 

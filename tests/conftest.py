@@ -11,8 +11,9 @@ from opconform.cli import main
 from opconform.conformance.bench import Bench
 from opconform.conformance.witness import Witness
 from opconform.implementations.arrays import Arrays
-from opconform.implementations.functions import SIGNATURES, Function
+from opconform.implementations.functions import Function
 from opconform.implementations.targets import Source, Target, load
+from opconform.spec.operators import OPERATORS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -101,7 +102,7 @@ def bench(witness):
     def make(target, **options):
         if isinstance(target, str):
             return Bench(load(Source(target)), witness, **options)
-        functions = {name: getattr(target, name, None) for name in SIGNATURES}
+        functions = {name: getattr(target, name, None) for name in OPERATORS}
         offered = {name: Function(name, each) for name, each in functions.items() if each}
         return Bench(Target(offered, Arrays(), "a test"), witness, **options)
 

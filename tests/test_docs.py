@@ -1,8 +1,10 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import glob
 import re
 import runpy
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", ["check.md", "conventions.md"])
+@pytest.mark.parametrize("name", ["check.md", "conventions.md", "translate.md"])
 def test_each_command_prints_what_the_page_shows(cli, capsys, name):
     page = ROOT / "docs" / name
     for code in blocks(page, "python"):
@@ -30,7 +32,42 @@ def test_each_command_prints_what_the_page_shows(cli, capsys, name):
             runpy.run_path(words[0])
         printed = capsys.readouterr().out if program == "python" else cli(*words).output
         pattern = "".join(".*" if line == "..." else re.escape(line) + "\n" for line in shown)
+        pattern = re.sub(r"\d+\\\.\d+\\\.\d+(\\\+cpu)?", r"\\S+", pattern)  # any release
         assert re.fullmatch(pattern, printed, re.DOTALL), printed
+
+
+# Commands that need another machine or a system environment, or that install something.
+ELSEWHERE = r"ssh|adb|qemu|ggml|acl\b(?!-)|pip |apt-get|micromamba"
+# The settings keep each run short.
+SETTINGS = '[tool.opconform]\nkeywords = "nearest and float32 and stepped"\njobs = 1\n'
+
+
+@pytest.mark.parametrize(
+    "name", ["gate.md", "reports.md", "other-languages.md", "targets.md", "conventions.md"]
+)
+def test_each_command_runs(cli, kernel, monkeypatch, name):
+    page = ROOT / "docs" / name
+    Path("pyproject.toml").write_text(SETTINGS)
+    kernel("interpolate = reference.interpolate")
+    kernel("resize = reference.resize", "my_scale.py")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    steps = [s for line in lines if not re.search(ELSEWHERE, line) for s in line.split(" && ")]
+    assert len(steps) > 1
+    for step in steps:
+        program, *words = shlex.split(step.partition(" >> ")[0], comments=True)
+        if program == "opconform":
+            words = [each for word in words for each in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
+            run = cli(*words)
+            # Other libraries diverge. No example of the user's own may.
+            assert run.status in ((0, 1) if re.search("opencv|onnx", step) else (0,)), run.output
+        elif program == "cd":
+            monkeypatch.chdir(*words)
+        else:
+            subprocess.run(step, shell=True, check=True)
+    if name == "gate.md":
+        for code in blocks(page, "python"):
+            exec(code, {})
 
 
 def test_the_example_ids_are_valid():

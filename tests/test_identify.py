@@ -13,6 +13,7 @@ from opconform import reference
 from opconform.conformance.identify import probes
 from opconform.conformance.identify.candidates import candidates
 from opconform.conformance.identify.separation import separate
+from opconform.spec.convention import Convention
 from opconform.spec.dtypes import DTYPES
 from opconform.spec.presets import PRESETS
 
@@ -227,3 +228,37 @@ def test_a_live_kernel_is_named_by_what_it_does_not_by_its_label(cli, kernel):
     run = cli("identify", path, save=True)
     assert run.saved["torch"] == [{"mode": "bicubic", "align_corners": True}]
     assert list(run.saved["modes"]) == ["bilinear"]
+
+
+def _port(offset_lost=True):
+    """An image, and its bilinear resize; by default without the half-pixel offset."""
+    x = np.random.default_rng(0).random((1, 3, 14, 23), np.float32)
+    coordinate = "top-left" if offset_lost else "half-pixel"
+    return x, reference.resize(x, (1, 3, 19, 9), Convention(filter="linear", coordinate=coordinate))
+
+
+def _identify(cli, x, y):
+    np.save("x.npy", x)
+    np.save("y.npy", y)
+    return cli("identify", "--input", "x.npy", "--output", "y.npy", save=True)
+
+
+def test_a_convention_is_contrasted_with_pytorchs(cli):
+    run = _identify(cli, *_port())
+    assert run.saved["closest"]["torch"]["mode"] == "bilinear"
+    assert "coordinate = i * in / out; PyTorch has coordinate = (i + 0.5) *" in run.output
+
+
+@pytest.mark.parametrize(
+    ("saving", "note"),
+    [
+        (lambda x, y: (x, np.moveaxis(y, 1, -1)), "channels first, and the output does not"),
+        (lambda x, y: (np.moveaxis(x, 1, -1), y), "channels last, and the output does not"),
+        (lambda *both: [np.moveaxis(a, 1, -1).reshape(a.shape) for a in both], "the bytes do not"),
+        (lambda x, y: (x, y.astype(np.float16).astype(np.float32)), "is a float16"),
+    ],
+)
+def test_dumps_that_were_saved_unalike_are_still_traced(cli, saving, note):
+    run = _identify(cli, *saving(*_port(offset_lost=False)))
+    assert "bilinear" in [call["mode"] for call in run.saved["torch"]]
+    assert note in run.output

@@ -1,5 +1,7 @@
 """Users' targets: how they are found, called and refused."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -49,6 +51,7 @@ def test_ten_lines_fail_until_the_offset_is_mended(cli, kernel):
         ("def interpolate(x, size): ...", "my_kernels.py", "has no mode parameter"),
         ("def pad(x, pad, mode, side): ...", "my_kernels.py", "requires side"),
         ("pad = reference.pad", "my_kernels.py -k bicubic", "matches no case"),
+        (None, sys.executable, "run a program as exec:"),
         (None, "reference -k bilinar", "did you mean bilinear?"),
         (None, "reference --array tensorflow", "expected numpy, torch"),
         (None, "reference --json absent/run.json", "there is no folder"),
@@ -61,6 +64,11 @@ def test_what_cannot_run_gets_one_clear_message(cli, kernel, code, arguments, ca
     assert run.status == 2
     assert cause in run.output
     assert run.output.count("Error: ") <= 2
+
+
+def test_a_kernel_for_tensors_is_told_how_to_get_them(cli, kernel):
+    run = cli("check", kernel("def interpolate(x, size): x.dim()"), "--case", NEAREST)
+    assert "add --array torch" in run.output
 
 
 def test_one_function_of_a_module_can_be_the_target(cli, kernel):

@@ -1,5 +1,7 @@
 """Targets that misbehave, and runs that are cut short."""
 
+import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -9,7 +11,7 @@ from functools import partial
 import psutil
 import pytest
 
-from opconform.conformance import pool
+from opconform.conformance import pool, starting
 
 CASES = [word for n in range(1, 7) for word in ("--case", f"full:int8:{n}:value=1")]
 HEAD = """
@@ -95,6 +97,77 @@ def test_what_else_a_target_does_cannot_damage_a_result(cli, target, mischief):
     assert (run.status, run.counts["pass"]) == (0, 6)
 
 
+def test_a_target_that_leaks_gets_fresh_workers(cli, kernel):
+    path = kernel("""
+        import os, time
+        hoard = []
+
+        def full(shape, value, dtype):
+            hoard.append(np.ones(400 * 2**20, np.uint8))
+            time.sleep(0.02)
+            if len(hoard) > 5:
+                os.abort()
+            return reference.full(shape, value, dtype)
+    """)
+    # Each is too large to be judged together with another.
+    cases = [word for n in range(7) for word in ("--case", f"full:int8:20000{n}:value=1")]
+    run = cli("check", path, *cases, "--jobs", 1, save=True)
+    assert (run.status, run.counts["pass"]) == (0, 7)
+
+
+def test_a_reused_buffer_spoils_no_other_case_but_is_a_finding(cli, kernel):
+    path = kernel("""
+        buffer = np.empty(100, np.int8)
+
+        def full(shape, value, dtype):
+            return reference.fill_(buffer[: shape[0]], value)
+    """)
+    cases = [word for n in range(1, 7) for word in ("--case", f"full:int8:5:value={n}")]
+    run = cli("check", path, *cases, "--case", "full:int8:5:value=7:after=options", save=True)
+    assert (run.counts["pass"], run.counts["fail"], run.causes) == (6, 1, ["stale-state"])
+    assert "overwrites the result of the call before" in run.output
+
+
+def test_a_target_that_answers_differently_each_time_is_said_to(cli, kernel):
+    path = kernel("""
+        def pad(x, pad, mode):
+            y = reference.pad(x, pad, mode)
+            return y + np.random.default_rng().random(y.shape, y.dtype)
+    """)
+    run = cli("check", path, "--case", "pad:float32:2x5:mode=reflect:pad=1,2")
+    assert run.status == 1
+    assert "differently each time" in run.output
+
+
+def test_an_earlier_targets_pass_is_no_help_to_another_reply(cli, kernel):
+    right = kernel("pad = reference.pad", "right.py")
+    wrong = [
+        "y[..., -1] += 1",
+        "y = y.view(np.uint8)",
+        "y = y.reshape(-1)",
+        "x[...] = 0",
+        "raise ValueError",
+    ]
+    head = "def pad(x, pad, mode):\n    y = reference.pad(x, pad, mode)\n"
+    paths = [kernel(f"{head}    {line}\n    return y", f"k{n}.py") for n, line in enumerate(wrong)]
+    case = ("--case", "pad:int8:2x5:mode=reflect:pad=1,2")
+    run = cli("check", right, *paths, "reference", *case, save=True)
+    assert [each["counts"]["pass"] for each in run.saved["targets"]] == [1, 0, 0, 0, 0, 0, 1]
+
+
+def test_a_worker_that_is_killed_from_outside_fails_the_run(cli, target):
+    once = "if not os.path.exists('dead'): open('dead', 'w').close(); os.kill(os.getpid(), 9)"
+    run = cli("check", target(once), *CASES, "--jobs", 1, save=True)
+    assert (run.status, run.counts["pass"], run.counts["crash"]) == (1, 5, 1)
+    assert "killed by SIGKILL" in run.output
+
+
+def test_workers_also_start_as_on_windows_and_macos(cli, target, monkeypatch):
+    monkeypatch.setattr(starting, "context", partial(multiprocessing.get_context, "spawn"))
+    run = cli("check", target("if shape == (6,): os.abort()"), *CASES, "--jobs", 1, save=True)
+    assert (run.status, run.counts["pass"], run.counts["crash"]) == (1, 5, 1)
+
+
 def test_a_targets_words_cannot_drive_the_terminal(cli, target):
     run = cli("check", target("raise ValueError('\\x1b[2Jgone')"), *CASES)
     assert run.status == 1
@@ -111,8 +184,9 @@ def test_a_run_that_is_stopped_leaves_no_process_and_no_file(target, tmp_path, s
     command = [sys.executable, "-m", "opconform", "check", path, "-k", "full", "--json", "run.json"]
     # A shell ignores Ctrl-C in what it runs in the background, and children inherit that.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    (scratch := tmp_path / "t").mkdir()
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "preexec_fn": heed}
-    with subprocess.Popen(command, **options) as process:
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}, **options) as process:
         while not (tmp_path / "started").exists() and process.poll() is None:
             time.sleep(0.05)
         family = psutil.Process(process.pid).children(recursive=True)
@@ -123,3 +197,4 @@ def test_a_run_that_is_stopped_leaves_no_process_and_no_file(target, tmp_path, s
     alive = psutil.wait_procs(family, timeout=3)[1]
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
     assert not (tmp_path / "run.json").exists()
+    assert list(scratch.glob("opconform-*")) == []

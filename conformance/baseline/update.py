@@ -1,5 +1,6 @@
 """Recording a run in a baseline. Whatever did not run stays as it was."""
 
+import re
 from dataclasses import replace
 
 from opconform.conformance.baseline.gate import as_entries, operator_of, pair
@@ -7,8 +8,11 @@ from opconform.conformance.baseline.known import Entry, Known
 from opconform.conformance.record import Environment, TargetRun
 
 
-def versions(environment: Environment) -> str:
-    return f"opconform {environment.opconform}, PyTorch {environment.torch.partition('+')[0]}"
+def versions(target: TargetRun, environment: Environment) -> str:
+    """Without the build and the device, which would make the file differ between machines."""
+    ours = f"opconform {environment.opconform}, PyTorch {environment.torch.partition('+')[0]}"
+    own = re.match(r"[^;]*; (?!PyTorch )([^;,(]*\d[^;,(]*)", target.about)
+    return f"{ours}, target {own[1].strip()}" if own else ours
 
 
 def updated(
@@ -49,7 +53,7 @@ def updated(
             entries.append((replace(each, reason=known.entries[place].reason), None))
     entries = [(entry, place) for entry, place in entries if entry.cells]
     now = Known(
-        versions=versions(environment),
+        versions=versions(target, environment),
         entries=[entry for entry, _ in entries],
         unsupported={name: mark for name, mark in known.unsupported.items() if stays(name)}
         | {name: lot.unsupported for name, lot in lots.items() if lot.unsupported},

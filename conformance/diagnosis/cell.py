@@ -27,7 +27,13 @@ _MOST_GROUPS_IF_NOT_FLOAT32 = 12
 _QUICK_LOAD_SECONDS = 0.5
 _MOST_FRESH_STARTS = 6
 _TRIES_IF_CRASHING = 20
-_PLAIN_AS_SEEN = (Symptom.ACCEPTS_INVALID, Symptom.ALIASING, Symptom.INPUT_MODIFIED, Symptom.DTYPE)
+_PLAIN_AS_SEEN = (
+    Symptom.ACCEPTS_INVALID,
+    Symptom.ALIASING,
+    Symptom.INPUT_MODIFIED,
+    Symptom.DTYPE,
+    Symptom.REUSED,
+)
 _UNDIAGNOSED = Explanation(
     "unexplained",
     "not diagnosed: the experiments crashed or ran out of time",

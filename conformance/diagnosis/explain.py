@@ -12,11 +12,12 @@ from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, 
 from opconform.conformance.diagnosis.padding import explain_pad, typical_pad
 from opconform.conformance.diagnosis.resizing import explain_resize, typical
 from opconform.conformance.diagnosis.symptoms import AFTER_OTHER_CASES, MAY_VARY, as_seen
-from opconform.conformance.diagnosis.variations import dense, forward_twin
+from opconform.conformance.diagnosis.variations import dense, forward_twin, pairs
 from opconform.conformance.trial import Symptom
 
 Test = Callable[[Lab, Trial], Diagnosis | None]
 
+# A family that has no experiments of its own still gets those that suit any operator.
 _FAMILIES: dict[str, Test] = {
     "interpolate": explain_resize,
     "resize": explain_resize,
@@ -36,7 +37,7 @@ def _first(lab: Lab, trial: Trial, *tests: Test) -> Diagnosis | None:
 def _typical(case: Case) -> list[Case]:
     """The same options and layout, at sizes that are special in no way."""
     family = case.operator.family
-    return [] if family == "fill" else [typical_pad(case)] if family == "pad" else typical(case)
+    return typical(case) if pairs(case) else [typical_pad(case)] if family == "pad" else []
 
 
 def _strides(lab: Lab, trial: Trial) -> Explanation:
@@ -53,7 +54,7 @@ def _strides(lab: Lab, trial: Trial) -> Explanation:
     summary = f"it is right on a dense copy, so it ignores strides or the offset of the {role}"
     if trial.judgement.symptom is Symptom.REFUSES_VALID:
         summary = f"it raises unless the {role} is dense"
-    fix = "address elements as offset + sum(index * stride), or raise NotImplementedError"
+    fix = "address elements as offset + sum(index * stride), or decline the call as unsupported"
     return Explanation("strides", summary, fix, "call.result.1")
 
 
@@ -79,7 +80,7 @@ def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
 def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
     case, symptom, found = trial.case, trial.judgement.symptom, None
     if symptom in _OPEN:
-        family = _FAMILIES[case.operator.family]
+        family = _FAMILIES.get(case.operator.family, lambda lab, trial: None)
         found = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit, family)
     if where is Context.LAYOUT and symptom in (*_OPEN, Symptom.STRAY_WRITE):
         return _in_layout(lab, trial, found)

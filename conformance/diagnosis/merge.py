@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from opconform.conformance.cases import Cell
 from opconform.conformance.diagnosis.finding import Finding, Part
 from opconform.conformance.diagnosis.traits import HIDING, worded
-from opconform.conformance.operators import OPERATORS
 from opconform.spec.answers import ALLOWANCES
+from opconform.spec.operators import OPERATORS
 
 # These say what was seen and not why, so they come after the causes that do.
 _LESS_TELLING = ("refuses-valid", "accepts-invalid", "unexplained")
@@ -52,7 +52,7 @@ def _explains(fault: Sequence[Part], part: Part, its_fault: Sequence[Part]) -> b
     )
 
 
-def faults(parts: Iterable[Part]) -> list[tuple[list[Part], list[Part]]]:
+def _faults(parts: Iterable[Part]) -> list[tuple[list[Part], list[Part]]]:
     """Each fault's own parts, and the parts that are side effects of it."""
     linked = _linked(parts)
     found: list[tuple[list[Part], list[Part]]] = [([], []) for _ in linked]
@@ -159,12 +159,16 @@ def _finding(
     )
 
 
+def _rank(found: Finding) -> tuple[bool, bool, int, str]:
+    return found.verdict == "not_run", found.cause in _LESS_TELLING, -found.cases, found.smallest
+
+
 def findings(
     parts: Iterable[Part], cells: Collection[Cell], command: Sequence[str]
-) -> list[Finding]:
-    """`cells` are those in which the target computed something; `command` starts a replay."""
-    found = [_finding(own, effects, cells, command) for own, effects in faults(parts)]
-    return sorted(
-        found,
-        key=lambda f: (f.verdict == "not_run", f.cause in _LESS_TELLING, -f.cases, f.smallest),
-    )
+) -> list[tuple[Finding, list[Part]]]:
+    """Each with its parts.
+
+    `cells` are those in which the target computed something; `command` starts a replay.
+    """
+    found = [(_finding(own, more, cells, command), own + more) for own, more in _faults(parts)]
+    return sorted(found, key=lambda pair: _rank(pair[0]))

@@ -1,7 +1,7 @@
 """Conventions that kernels follow by mistake, each with its name and its fix."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.spec.convention import Border, Convention, Coordinate, Filter, Rounding
@@ -28,6 +28,18 @@ def formula(right: Convention) -> str:
     if right.filter is Filter.BINS:
         return "the mean of sources floor(i * in / out) to ceil((i + 1) * in / out) - 1"
     return f"coordinate = {coordinate}"
+
+
+def contrasts(found: Convention, right: Convention) -> list[str]:
+    """How the first differs from the second. Rounding counts only if nothing else does."""
+    ours, theirs = asdict(found.essential()), asdict(right.essential())
+    differing = [name for name in ours if ours[name] != theirs[name]]
+    placing, fine = ("coordinate", "corners", "rounding"), ("precision", "order")
+    names = [name for name in differing if name not in placing + fine]
+    lines = [f"{name} is {ours[name]}; PyTorch's is {theirs[name]}" for name in names]
+    if formula(found) != formula(right):
+        lines.insert(0, f"{formula(found)}; PyTorch has {formula(right)}")
+    return lines or [f"only rounding differs: it works in {found.precision}, order {found.order}"]
 
 
 def border_fix(right: Convention) -> str:

@@ -117,7 +117,7 @@ def target_call(target: Target, function: Function, case: Case, name: str) -> It
 def pytorch_call(case: Case) -> Iterator[str]:
     """Leaves PyTorch's result in `expected`."""
     dtype = f"torch.{case.dtype}"
-    every = {field: getattr(case.call, field.name) for field in fields(case.call)}
+    every = {field: getattr(case.call, field.name) for field in fields(case.operator.call)}
     given = {field.name: value for field, value in every.items() if value is not field.default}
     if case.operator.family == "fill":
         value = _literal(given["value"])
@@ -125,7 +125,7 @@ def pytorch_call(case: Case) -> Iterator[str]:
         return
     yield f"dense = torch.from_numpy(x.flatten().view(np.uint8)).view({dtype}).reshape(x.shape)"
     first = _Code("leaf" if case.operator.backward else "dense")
-    call = f"torch.nn.functional.{case.operator.family}({_listed([first], given)})"
+    call = f"torch.{case.operator.pytorch}({_listed([first], given)})"
     if case.operator.backward:
         yield f"leaf = torch.ones({case.shape}, dtype={dtype}, requires_grad=True)"
         call = f"torch.autograd.grad({call}, leaf, dense)[0]"

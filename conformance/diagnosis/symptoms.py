@@ -1,5 +1,6 @@
 """The explanation of a failure that speaks for itself, or that no experiment accounts for."""
 
+import re
 from dataclasses import replace
 
 from opconform.conformance.cases import Case
@@ -19,6 +20,7 @@ _WRONG_INDEX = (
     "negative-pad",
 )
 
+_WANTS_TENSORS = r"'numpy.ndarray' object has no|not numpy.ndarray|got \(numpy.ndarray"
 # These leave memory unwritten or read it astray, so their results may well vary.
 MAY_VARY = ("tail", "launch-limit", "border", "strides", "wrap", "negative-pad", "unit-axis")
 AFTER_A_CALL = Explanation(
@@ -94,6 +96,8 @@ def as_seen(case: Case, judgement: Judgement) -> Explanation:
             follows=("crash",),
             mechanism="later",
         )
+    if symptom is Symptom.REFUSES_VALID and re.search(_WANTS_TENSORS, judgement.detail):
+        why = replace(why, fix="it was handed a NumPy array: for tensors, add --array torch")
     follows = ["output-size"] * by_scale
     if symptom is Symptom.ACCEPTS_INVALID:
         follows += ["value-cast"] * judgement.rule.startswith(("fill", "pad.value"))

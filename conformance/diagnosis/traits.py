@@ -58,6 +58,9 @@ def _pad_traits(case: Case) -> dict[str, object]:
     }
 
 
+_OWN_TRAITS = {"interpolate": _resize_traits, "resize": _resize_traits, "pad": _pad_traits}
+
+
 def traits(case: Case) -> set[str]:
     family, shape = case.operator.family, case.shape
     facts: dict[str, object] = {
@@ -69,8 +72,8 @@ def traits(case: Case) -> set[str]:
         "after an earlier call": case.after,
         "calls that PyTorch refuses": case.ruling.standing is Standing.OPTIONAL,
     }
-    if family != "fill":
-        facts |= _pad_traits(case) if family == "pad" else _resize_traits(case)
+    if family in _OWN_TRAITS:
+        facts |= _OWN_TRAITS[family](case)
     found = {trait for trait, true in facts.items() if true}
     found.update(_rungs("an axis longer than {}", max(shape + case.forward_shape, default=0)))
     if len(shape) > 2 and case.operator.witnessed:

@@ -1,11 +1,13 @@
 """From two arrays as they were saved to planes and resized axes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from opconform.conformance.identify.fit import Sample
 from opconform.implementations.errors import UsageError
 from opconform.spec.convention import changed
-from opconform.spec.dtypes import Array, Shape, is_integral
+from opconform.spec.dtypes import DTYPES, HALVES, Array, Shape, is_integral
 
 
 def _usual(rank: int, channels_last: bool) -> list[int]:
@@ -41,6 +43,22 @@ def _one_dtype(x: Array, y: Array) -> tuple[Array, Array, list[str]]:
     # The narrower type is the one whose rounding the data has been through.
     common = x.dtype if not is_integral(x.dtype) and x.itemsize < y.itemsize else y.dtype
     return x.astype(common), y.astype(common), [f"Both arrays were taken as {common}."]
+
+
+def rereadings(x: Array, y: Array) -> Iterator[tuple[Array, Array, str]]:
+    """Other ways to take two dumps that nothing fits as they are, each with a note."""
+    if x.ndim == y.ndim and x.ndim in (3, 4):
+        for name, here, there in (("first", x.ndim - 3, -1), ("last", -1, x.ndim - 3)):
+            if y.shape[there] == x.shape[here]:
+                note = f"The input has its channels {name}, and the output does not."
+                yield x, np.moveaxis(y, there, here), note
+            if y.shape[here] == x.shape[here]:
+                a, b = (each.reshape(np.moveaxis(each, here, there).shape) for each in (x, y))
+                yield a, b, f"The shapes have the channels {name}, but the bytes do not."
+    for name in HALVES if y.dtype == np.float32 else ():
+        with np.errstate(over="ignore"):
+            if np.array_equal(narrow := y.astype(DTYPES[name]), y, equal_nan=True):
+                yield x, narrow, f"Every value of the output is a {name}."
 
 
 def arrange(x: Array, y: Array, layout: str | None) -> tuple[Sample, list[str]]:

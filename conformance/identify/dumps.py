@@ -1,7 +1,6 @@
 """Reading an array that someone saved. Nothing is unpickled, and nothing large is allocated."""
 
 import math
-import re
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
@@ -10,31 +9,12 @@ from pickle import UnpicklingError
 import numpy as np
 from numpy.lib.format import open_memmap
 
-from opconform.conformance.ids import MAX_ELEMENTS, MAX_RANK, choice
+from opconform.conformance.ids import MAX_ELEMENTS, MAX_RANK
 from opconform.implementations.errors import UsageError, describe
 from opconform.spec.dtypes import DTYPES, Array, DType, Shape
 
 MAX_BYTES = 2**30
-_SHORT = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "s": "int", "u": "uint"}
-_C_NAMES = {"half": "float16", "float": "float32", "double": "float64"}
 _CONTAINERS = (".npz", ".pt", ".pth", ".safetensors")
-
-
-def parse_dtype(text: str) -> DType:
-    """Takes `float32`, `f32`, `fp32`, `torch.float32` and `GGML_TYPE_F32` alike."""
-    name = text.strip().lower().rpartition(".")[2].removeprefix("ggml_type_")
-    if (short := re.fullmatch(r"([a-z]+)(\d+)", name)) and short[1] in _SHORT:
-        name = _SHORT[short[1]] + short[2]
-    return DTYPES[choice(_C_NAMES.get(name, name), DTYPES, "dtype")]
-
-
-def parse_shape(text: str) -> Shape:
-    """Takes `1,3,8,8`, `1x3x8x8`, `(1, 3, 8, 8)` and `torch.Size([1, 3, 8, 8])` alike."""
-    inner = text.strip().lower().removeprefix("torch.size").strip("()[] ,")
-    lengths = re.split(r"\s*[,x\u00d7;]\s*|\s+", inner)
-    if not all(re.fullmatch(r"[0-9]{1,18}", length) for length in lengths):
-        raise UsageError(f"cannot read the shape {text[:100]!r}; write it as 1,3,8,8")
-    return tuple(map(int, lengths))
 
 
 def _split(text: str) -> tuple[Path, str | None]:
@@ -47,6 +27,11 @@ def is_raw(text: str) -> bool:
     return _split(text)[0].suffix.lower() not in (".npy", *_CONTAINERS)
 
 
+def _unreadable(path: Path, error: Exception) -> UsageError:
+    cause = f"is truncated, or is not a plain array in the {path.suffix.lower()} format"
+    return UsageError(f"cannot read {path}: it {cause} ({describe(error)})")
+
+
 def _member(path: Path, names: Collection[str], wanted: str | None, role: str) -> str:
     """The named array; or else the only one, or the one called `input` or `output`."""
     if wanted is None and (len(names) == 1 or role in names):
@@ -55,6 +40,14 @@ def _member(path: Path, names: Collection[str], wanted: str | None, role: str) -
         listed = ", ".join(sorted(names)[:8]) or "no array"
         raise UsageError(f"{path} holds {listed}; name the {role} as {path}:NAME")
     return str(wanted)
+
+
+def mapped(path: Path) -> Array:
+    """A .npy file. A header that claims a huge shape allocates nothing."""
+    try:
+        return np.asarray(open_memmap(path, "r"))
+    except Exception as error:  # a damaged header fails in many ways
+        raise _unreadable(path, error) from None
 
 
 def _from_npz(path: Path, name: str | None, role: str) -> Array:
@@ -130,12 +123,11 @@ def load(text: str, role: str, shape: Shape | None = None, dtype: DType | None =
         if is_raw(text):
             values = _from_raw(path, shape, dtype)
         elif suffix == ".npy":
-            values = np.asarray(open_memmap(path, "r"))
+            values = mapped(path)
         else:
             values = (_from_npz if suffix == ".npz" else _from_torch)(path, name, role)
     except (UsageError, OSError):
         raise
     except Exception as error:  # a damaged file fails in many ways
-        cause = "is truncated, or is not a plain array"
-        raise UsageError(f"{path} {cause} in the {suffix} format ({describe(error)})") from None
+        raise _unreadable(path, error) from None
     return _checked(path, values, shape, dtype)

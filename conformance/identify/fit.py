@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opconform.conformance.diagnosis.mistakes import contrasts
 from opconform.conformance.identify.candidates import Candidate, by_scale, candidates, keywords
 from opconform.conformance.identify.separation import Pair, separate
 from opconform.spec import bound
@@ -34,11 +35,15 @@ class Sample:
 
 @dataclass(frozen=True, kw_only=True)
 class Closest:
-    """`differing` is the share of the values that are not the call's, within the bound."""
+    """`differing` is the share of the values that are not the call's, within the bound.
+
+    `contrasts` says how the convention that fits differs from the call's.
+    """
 
     torch: dict[str, Any]
     largest_error: float
     differing: float
+    contrasts: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,8 +173,11 @@ class _Tracer:
             else {k: v for k, v in options.items() if k != "size"}
         )
 
-    def closest(self) -> Closest | None:
+    def closest(self, fitting: Sequence[Candidate]) -> Closest | None:
         calls = [each for each in self.distances if isinstance(each.how, Interpolate)]
+        if fitting:
+            filter = self._plans(fitting[0])[0][2].convention.filter
+            calls = [each for each in calls if MODES[each.how.mode].filter is filter] or calls
         # A scale factor has more ways to be near by chance, so it must be much nearer.
         best = min(
             calls, key=lambda c: self.distances[c] * (1 + ("by scale" in c.name)), default=None
@@ -178,10 +186,16 @@ class _Tracer:
             return None
         misses = [_misses(sample, plan, count=True) for _, sample, plan in self._plans(best)]
         differing = sum(count for count, _ in misses) / sum(s.y.size for s in self._samples)
-        if self.distances[best] > _UNRELATED and differing > 0.5:
+        if self.distances[best] > _UNRELATED and differing > 0.5 and not fitting:
             return None
         largest = max(error for _, error in misses)
-        return Closest(torch=self.keywords(best), largest_error=largest, differing=differing)
+        conventions = [self._plans(each)[0][2].convention for each in (*fitting[:1], best)]
+        return Closest(
+            torch=self.keywords(best),
+            largest_error=largest,
+            differing=differing,
+            contrasts=contrasts(*conventions) if fitting else [],
+        )
 
 
 def trace(samples: Sequence[Sample]) -> Traced:
@@ -203,5 +217,5 @@ def trace(samples: Sequence[Sample]) -> Traced:
         torch=calls,
         groups=[[each.name for each in group] for group in groups],
         separating=separating,
-        closest=None if calls else tracer.closest(),
+        closest=None if calls else tracer.closest(fitting),
     )

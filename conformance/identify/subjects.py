@@ -1,17 +1,19 @@
 """The three things that can be identified: a live target, two dumps, and a folder of probes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from opconform.conformance.identify import dumps, probes
-from opconform.conformance.identify.arrangement import arrange
+from opconform.conformance.identify.arrangement import arrange, rereadings
 from opconform.conformance.identify.fit import Identification, Sample, Traced, trace
 from opconform.conformance.lane import Loss
 from opconform.conformance.pool import Pool, Worker
 from opconform.conformance.sweep_modes import ResizeMode, mode_key, pytorch_calls
+from opconform.conformance.typed import parse_dtype, parse_shape
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Source
-from opconform.spec.dtypes import Array, DType, Shape
+from opconform.spec.dtypes import DTYPES, Array, DType, Shape
 from opconform.spec.resize import Interpolate
 
 ROLES = ("input", "output")
@@ -41,6 +43,20 @@ def _load(name: str, role: str, shape: Shape | None, dtype: DType | None, ggml: 
     return values.T if ggml else values
 
 
+def _traced(x: Array, y: Array, layout: str | None, *said: str) -> Identification:
+    sample, notes = arrange(x, y, layout)
+    subject = f"{x.dtype} {x.shape} -> {y.shape}"
+    return Identification(**vars(trace([sample])), subject=subject, notes=[*said, *notes])
+
+
+def _reread(x: Array, y: Array) -> Identification | None:
+    for a, b, note in rereadings(x, y):
+        with suppress(UsageError):
+            if (found := _traced(a, b, None, note)).fits:
+                return found
+    return None
+
+
 def of_dumps(
     names: Sequence[str], shapes: Sequence[str], dtypes: Sequence[str], layout: str | None
 ) -> Identification:
@@ -49,8 +65,8 @@ def of_dumps(
         _load(
             name,
             role,
-            dumps.parse_shape(shape) if shape is not None else None,
-            dumps.parse_dtype(dtype) if dtype is not None else None,
+            parse_shape(shape) if shape is not None else None,
+            DTYPES[parse_dtype(dtype)] if dtype is not None else None,
             layout == "ggml",
         )
         for name, role, shape, dtype in zip(
@@ -61,9 +77,14 @@ def of_dumps(
             strict=True,
         )
     )
-    sample, notes = arrange(x, y, None if layout == "ggml" else layout)
-    subject = f"{x.dtype} {x.shape} -> {y.shape}"
-    return Identification(**vars(trace([sample])), subject=subject, notes=notes)
+    layout = None if layout == "ggml" else layout
+    try:
+        found = _traced(x, y, layout)
+    except UsageError:
+        if reread := _reread(x, y):
+            return reread
+        raise
+    return found if found.fits else _reread(x, y) or found
 
 
 def of_probes(folder: Path) -> Identification:

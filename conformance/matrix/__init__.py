@@ -1,27 +1,29 @@
 """The generated matrix. A cell's cases depend only on the cell, the tier and the seed."""
 
+import importlib
 import random
 from functools import lru_cache
 
 from opconform.conformance.cases import Case, Cell
-from opconform.conformance.matrix import fill, limits, pad, presets, resize
+from opconform.conformance.matrix import limits, resize
 from opconform.conformance.matrix.axes import Draw
-from opconform.conformance.operators import OPERATORS
 from opconform.spec.answers import Standing
+from opconform.spec.operators import FAMILIES, OPERATORS
 from opconform.spec.resample import SETTINGS
 
 # The rounds of each tier. The first round is the same in all, so `full` contains `quick`.
 TIERS = {"quick": 1, "full": 5}
-_FAMILIES = {"interpolate": resize, "pad": pad, "fill": fill, "resize": presets}
+# Each family has a module of its name here, with its `cells` and their `cases`.
+_FAMILIES = {family: importlib.import_module(f"{__name__}.{family}") for family in FAMILIES}
 CONVENTIONS = (*SETTINGS, "all")
 
 
 def cells(convention: str | None = None) -> list[Cell]:
     """Those of PyTorch's functions, or those of `resize` under one of CONVENTIONS."""
     if convention is None:
-        return [cell for family in (resize, pad, fill) for cell in family.cells()]
+        return [cell for family in _FAMILIES.values() for cell in family.cells()]
     names = SETTINGS if convention == "all" else [convention]
-    return [cell for name in names for cell in presets.cells(name)]
+    return [cell for name in names for cell in resize.cells(name)]
 
 
 def _round(cell: Cell, seed: int, round: int) -> list[Case]:

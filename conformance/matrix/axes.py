@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from opconform.conformance.cases import Case, Cell
 from opconform.conformance.matrix.pairwise import pairwise
-from opconform.conformance.operators import OPERATORS, Call
 from opconform.spec.dtypes import DTYPES, Shape, is_integral
+from opconform.spec.operator import Call
+from opconform.spec.operators import OPERATORS
 
 T = TypeVar("T")
 

@@ -1,379 +1,197 @@
-"""The cases of interpolate and its backward. Each block is there for one kind of fault."""
+"""The cases of resize and its backward: a preset's own options, across sizes and layouts."""
 
 import itertools
-import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple
+from functools import cache
 from typing import Any
 
-from opconform.conformance.cases import AFTERS, Case, Cell
+from opconform.conformance.cases import Case, Cell
 from opconform.conformance.matrix import axes
-from opconform.conformance.matrix.axes import Draw, put
-from opconform.conformance.matrix.resize_lists import LONG, MODELS, SCALES, refusals
+from opconform.conformance.matrix.axes import Draw
+from opconform.conformance.matrix.interpolate import RATIOS, Pair
+from opconform.conformance.matrix.pairwise import pairwise
 from opconform.conformance.matrix.ties import tie_pairs
 from opconform.spec.answers import Standing
-from opconform.spec.dtypes import DTYPES, FLOATS, Shape
-from opconform.spec.resize import ANTIALIASED, MODES, Interpolate
+from opconform.spec.convention import BOXES, WORDED, Convention, Coordinate, Filter, Integer, Single
+from opconform.spec.dtypes import DTYPES, is_integral
+from opconform.spec.presets import PRESETS
+from opconform.spec.presets.preset import NOT_MODELLED
+from opconform.spec.resample import SETTINGS, Resample, Setting
+from opconform.spec.rules import Refused
 
-Pair = tuple[int, int]
-
-
-def _uneven(draw: Draw, room: int, low: int, high: int) -> Pair:
-    """A length, and one between `low` and `high` times as long that is no multiple of it."""
-    small = draw.between(2, room // low)
-    return small, small * draw.between(low, high - 1) + draw.between(1, small - 1)
-
-
-def _times(draw: Draw, room: int, factor: int) -> Pair:
-    small = draw.between(2, room // 2)
-    return small, small * factor
+# One dtype for each way of loading, summing and storing.
+_CUSTOM_DTYPES = ("float32", "float64", "bfloat16", "complex64", "uint8", "int16")
+_CUSTOM_RANKS = (4, 1, 2, 3, 5)
+_REFUSALS_PER_REASON = 6
 
 
-RATIOS: dict[str, Callable[[Draw, int], Pair]] = {
-    # Kernels take shortcuts at these, and at these most wrong conventions look right.
-    "same": lambda draw, room: _times(draw, 2 * room, 1),
-    "double": lambda draw, room: _times(draw, room, 2),
-    "half": lambda draw, room: _times(draw, room, 2)[::-1],
-    "multiple": lambda draw, room: _times(draw, room // 2, draw.between(3, 5)),
-    "divisor": lambda draw, room: _times(draw, room // 2, draw.between(3, 5))[::-1],
-    # Ratios that are not whole tell conventions apart. Past 2, taps skip or repeat sources.
-    "grow": lambda draw, room: _uneven(draw, room, 1, 2),
-    "shrink": lambda draw, room: _uneven(draw, room, 1, 2)[::-1],
-    "grow-far": lambda draw, room: _uneven(draw, room, 2, 7),
-    "shrink-far": lambda draw, room: _uneven(draw, room, 2, 7)[::-1],
-    # A length of 1 divides by zero with aligned corners, and leaves no neighbour.
-    "from-one": lambda draw, room: (1, draw.between(1, room)),
-    "to-one": lambda draw, room: (draw.between(2, room), 1),
-}
-# The axes beside the one that has the ratio.
-OTHERS = ("grow", "shrink", "same")
-# How the output length is asked for. "scale" has a product n * s that is not whole.
-SPELLINGS = ("size", "scale", "whole-scale", "recompute")
-# Batch and channels. PyTorch changes kernel at 3 and at 4 channels.
-LEADING = ((1, 1), (2, 3), (1, 4), (3, 2), (2, 1), (1, 5))
+def _custom(draw: Draw, filter: str) -> list[Setting]:
+    """Every pair of values of a Convention's fields that fits the dtype."""
+    unfit: set[str] = {Single.NAN} if not draw.is_float else set()
+    if draw.cell.dtype != "uint8":
+        unfit |= {Integer.FIXED_POINT, Integer.FIXED_22}
+    choices: dict[str, Sequence[Any]] = {
+        **{name: [word for word in kind if word not in unfit] for name, kind in WORDED.items()},
+        "filter": [filter],
+        "corners": (False, True),
+        "antialias": (False, True),
+        "cubic_a": (-0.75, -0.5),
+        "lobes": (2, 3),
+        "constant": (0, 7),
+    }
+    if filter in BOXES:
+        choices |= {"coordinate": [Coordinate.HALF_PIXEL], "corners": [False]}
+    return [Convention(**row) for row in pairwise(choices, draw.rng)]
 
 
-@dataclass(frozen=True)
-class _Variant:
-    """One mode with or without antialias, in one cell."""
+def _resized(setting: Setting, rank: int) -> Sequence[int]:
+    return range(rank) if isinstance(setting, Convention) else setting.spatial(rank)
 
-    draw: Draw
-    antialias: bool
 
-    @property
-    def mode(self) -> str:
-        return self.draw.cell.mode
+def _refusal(setting: Setting, rank: int, dtype: str) -> Refused | None:
+    out = tuple(5 if at in _resized(setting, rank) else 3 for at in range(rank))
+    try:
+        setting.lower((3,) * rank, out, DTYPES[dtype])
+    except Refused as refusal:
+        return refusal
+    return None
 
-    @property
-    def counts(self) -> list[int]:
-        """The numbers of resized axes that the mode takes."""
-        return [rank - 2 for rank in MODES[self.mode].ranks]
 
-    @property
-    def places(self) -> list[Pair]:
-        """Each resized axis of each rank, as (count of axes, which)."""
-        return [(count, axis) for count in self.counts for axis in range(count)]
+@cache
+def _settings(name: str, mode: str, dtype: str) -> tuple[list[Setting], list[list[Setting]]]:
+    """The settings that can enlarge; and by reason, the refused ones one field away from those."""
+    preset = PRESETS[name]
+    every: list[Setting] = [each for each in preset.settings() if each.mode == mode]
+    outcomes = [(each, _refusal(each, preset.ranks[0], dtype)) for each in every]
+    valid = [each for each, refusal in outcomes if refusal is None]
+    near = {
+        (at, fields[:at], fields[at + 1 :])
+        for fields in map(astuple, valid or every[:1])
+        for at in range(len(fields))
+    }
+    refused = defaultdict(list)
+    for each, refusal in outcomes:
+        if refusal and refusal.rule != NOT_MODELLED:
+            fields = astuple(each)
+            if any((at, fields[:at], fields[at + 1 :]) in near for at in range(len(fields))):
+                refused[refusal.reason].append(each)
+    return valid, list(refused.values())
 
-    @property
-    def corners(self) -> tuple[bool | None, ...]:
-        return (None, True) if MODES[self.mode].interpolates and self.mode != "lanczos" else (None,)
 
-    @property
-    def copies(self) -> bool:
-        return self.mode.startswith("nearest") and not self.draw.backward
+class _Maker:
+    """Makes a cell's cases, taking its settings in turn."""
 
-    def call(self, corners: bool | None = None, **options: Any) -> Interpolate:
-        if corners is None and MODES[self.mode].interpolates:
-            corners = self.draw.pick((None, False))
-        return Interpolate(
-            mode=self.mode, align_corners=corners, antialias=self.antialias, **options
-        )
-
-    def room(self, count: int) -> int:
-        return (24, 12, 7)[count - 1] * (1 + self.draw.round % (3 if count < 3 else 2))
-
-    def pairs(self, count: int, ratio: str | None = None, room: int = 6) -> list[Pair]:
-        """Small pairs, all different if a few tries can make them so."""
-        for _ in range(4):
-            ratios = [ratio or self.draw.pick(("grow", "shrink")) for _ in range(count)]
-            pairs = [RATIOS[each](self.draw, room) for each in ratios]
-            if len({n for n, _ in pairs}) == len({m for _, m in pairs}) == count:
-                break
-        return pairs
-
-    def around(self, place: Pair, pair: Pair) -> Sequence[Pair]:
-        """The pair on one axis, and very small ones on the others."""
-        return put(self.pairs(place[0], room=3), place[1], pair)
+    def __init__(self, draw: Draw, settings: list[Setting], ranks: Sequence[int]) -> None:
+        self.draw, self.ranks = draw, ranks
+        self._settings = itertools.cycle(draw.rng.sample(settings, len(settings)))
+        self.count = len(settings)
 
     def case(
         self,
-        leading: Shape,
-        pairs: Sequence[Pair],
-        corners: bool | None = None,
-        spelling: str = "size",
+        pair: Pair,
+        others: str = "grow",
+        which: int | None = None,
+        rank: int | None = None,
         **details: Any,
     ) -> Case:
-        if spelling == "size":
-            call = self.call(corners, size=tuple(m for _, m in pairs))
-        else:
-            scales = tuple(self._scale(n, m, spelling == "whole-scale") for n, m in pairs)
-            recompute = spelling == "recompute" or self.draw.pick((None, None, False))
-            call = self.call(corners, scale_factor=scales, recompute_scale_factor=recompute)
-        return self.draw.case((*leading, *(n for n, _ in pairs)), call, **details)
+        """The pair on one resized axis, and small pairs on the others."""
+        draw, setting = self.draw, next(self._settings)
+        rank = rank or draw.pick(self.ranks)
+        resized = _resized(setting, rank)
+        small = (2, 3) if len(resized) > 2 or max(pair) > 300 else (3, 4, 5)
+        pairs = [(n, n) for n in draw.distinct(rank, 1, 3 if rank > 2 else 4)]
+        for at in resized:
+            n = draw.pick(small)
+            pairs[at] = {"grow": (n, n + draw.between(1, 2)), "shrink": (n + 1, n)}.get(
+                others, (n, n)
+            )
+        pairs[draw.pick(resized) if which is None else resized[-1 - which % len(resized)]] = pair
+        shape, out = zip(*pairs, strict=True)
+        return draw.case(shape, Resample(setting, out), **details)
 
-    def _scale(self, n: int, m: int, whole: bool) -> float:
-        if whole:
-            return m / n if int(n * (m / n)) == m else math.nextafter(m / n, math.inf)
-        return round((m + self.draw.between(2, 8) / 10) / n, len(str(n)) + 1)
 
-
-def geometry_axes(draw: Draw, antialias: bool) -> dict[str, Sequence[Any]]:
-    variant = _Variant(draw, antialias)
-    return {
+def _geometry(make: _Maker) -> Iterator[Case]:
+    choices: dict[str, Sequence[Any]] = {
         "layout": axes.LAYOUTS,
         "ratio": tuple(RATIOS),
-        "place": variant.places,
-        "others": OTHERS,
-        "spelling": SPELLINGS,
-        "corners": variant.corners,
-        "leading": LEADING,
-        "data": ("noise", "wide" if draw.is_float else "contrast"),
+        "which": (0, 1, 2, 3),
+        "rank": make.ranks,
+        "others": ("grow", "shrink", "same"),
+        "data": ("noise", "wide" if make.draw.is_float else "contrast"),
         "out": axes.OUTS,
     }
+    for row in make.draw.rows(choices, 3):
+        yield make.case(RATIOS[row.pop("ratio")](make.draw, 12), **row)
 
 
-def _geometry(v: _Variant) -> Iterator[Case]:
-    """Every pair of values of the main axes."""
-    for row in v.draw.rows(geometry_axes(v.draw, v.antialias), 8 if v.draw.backward else 4):
-        count, axis = row.pop("place")
-        pair = RATIOS[row.pop("ratio")](v.draw, v.room(count))
-        pairs = put(v.pairs(count, row.pop("others"), 8 - count), axis, pair)
-        yield v.case(pairs=pairs, **row)
+def _each_setting(make: _Maker) -> Iterator[Case]:
+    """Every setting grows and shrinks on plain data, whatever the other blocks gave it."""
+    for ratio in ("grow", "shrink"):
+        for _ in range(make.count):
+            yield make.case(RATIOS[ratio](make.draw, 12), ratio)
 
 
-def _layouts(v: _Variant) -> Iterator[Case]:
-    """Every layout at every rank, with no axis of length 1 to hide a stride."""
-    for count, layout in itertools.product(v.counts, axes.LAYOUTS):
-        leading = (2, v.draw.pick((3, 5)))
-        out, corners = v.draw.pick(axes.OUTS), v.draw.pick(v.corners)
-        yield v.case(leading, v.pairs(count, room=5), corners, layout=layout, out=out)
+def _pairs(make: _Maker) -> Iterator[Case]:
+    """Short lengths, where roundings tie and borders meet; and where arithmetic picks the index."""
+    pairs = [(n, m) for n in range(1, 9) for m in range(1, 9)]
+    if "nearest" in make.draw.cell.mode:
+        groups = tie_pairs("nearest") + tie_pairs("nearest-exact")
+        pairs += [pair for group in groups for pair in group[:6]]
+    for n, m in make.draw.share(pairs, 4):
+        yield make.case((n, m), "grow" if n < m else "shrink")
 
 
-def _unit_axes(v: _Variant) -> Iterator[Case]:
-    """Input 1 and output 1 on each axis and on all at once."""
-    for corners in v.corners:
-        for place, ratio in itertools.product(v.places, ("from-one", "to-one")):
-            pairs = v.around(place, RATIOS[ratio](v.draw, 6))
-            yield v.case(v.draw.pick(LEADING), pairs, corners, layout=v.draw.pick(axes.PLAIN))
-        for count, pair in itertools.product(v.counts, ((1, 1), (1, 3), (4, 1))):
-            yield v.case(v.draw.pick(LEADING), [pair] * count, corners)
+def _values(make: _Maker) -> Iterator[Case]:
+    kinds = ["constant", "index", "contrast"] + ["large", "tiny"] * make.draw.is_float
+    for data, ratio in itertools.product(kinds, ("grow", "shrink")):
+        yield make.case(RATIOS[ratio](make.draw, 12), ratio, data=data)
+    yield make.case(RATIOS["grow"](make.draw, 12), after="data")
 
 
-def _shortcuts(v: _Variant) -> Iterator[Case]:
-    """The same whole ratio on every axis, where fast paths and aliasing live; an empty batch."""
-    for count, ratio in itertools.product(v.counts, ("same", "double", "half")):
-        for layout, spelling in (("dense", "size"), (v.draw.pick(axes.PLAIN[1:]), "whole-scale")):
-            pairs, corners = v.pairs(count, ratio), v.draw.pick(v.corners)
-            yield v.case((2, 3), pairs, corners, spelling, layout=layout)
-    for count in v.counts:
-        yield v.case((0, 2), v.pairs(count))
-        if v.mode == "area" and v.draw.round:
-            yield v.case((1, 2), put(v.pairs(count), 0, (3, 0)))
-            yield v.case((1, 0), v.pairs(count))
+def _long(make: _Maker) -> Iterator[Case]:
+    """Vector tails, coordinates that a narrow type cannot hold, and CUDA's grid limit."""
+    for length in make.draw.share(axes.TAILS, 4):
+        yield make.case((max(length * 2 // 3, 2), length), layout=make.draw.pick(axes.OFFSETS))
+    yield make.case((2500, 3001), "same")
+    if make.draw.is_main and not make.draw.round:
+        yield make.case((251, axes.LAUNCH[-1]), "same", rank=min(make.ranks))
 
 
-def _values(v: _Variant) -> Iterator[Case]:
-    """Each kind of data, growing and shrinking. The axis is long enough to show a NaN spread."""
-    kinds = ["constant", "index", "contrast"]
-    if v.draw.is_float:
-        kinds += ["large", "tiny", "nonfinite", "nonfinite"] + ["bits"] * v.copies
-    for kind, ratio, turn in itertools.product(
-        kinds, ("grow", "shrink"), v.draw.share(v.counts, 3)
-    ):
-        count = turn if v.draw.is_main or v.draw.round else v.draw.pick(v.counts)
-        short, long = v.draw.between(9, 14), v.draw.between(15, 31)
-        pair = (short, long) if ratio == "grow" else (long, short)
-        pairs = v.around((count, v.draw.between(0, count - 1)), pair)
-        layout, corners = v.draw.pick(axes.PLAIN), v.draw.pick(v.corners)
-        yield v.case((2, 2), pairs, corners, data=kind, layout=layout)
-
-
-def _small_pairs(v: _Variant) -> Iterator[Case]:
-    """Every pair of short lengths, for a fault that no ratio describes."""
-    if v.draw.is_main:
-        for n, m in itertools.product(range(1, 8 if v.draw.backward else 16), repeat=2):
-            yield v.case((1, 2), v.around(v.draw.pick(v.places), (n, m)))
-
-
-def _ties(v: _Variant) -> Iterator[Case]:
-    """Pairs at which the rounding of the coordinate picks the source."""
-    if v.mode.startswith("nearest"):
-        every = list(itertools.product(v.places, tie_pairs(v.mode)))
-        for place, group in v.draw.share(every, 3 if v.draw.backward else 1):
-            pairs = v.around(place, v.draw.pick(group))
-            leading, layout = v.draw.pick(((1, 1), (1, 4))), v.draw.pick(axes.PLAIN[:2])
-            yield v.case(leading, pairs, layout=layout)
-
-
-def _scales(v: _Variant) -> Iterator[Case]:
-    """Scale factors at which the spelling, a shortcut or the rounding of the length matters."""
-    spellings = [(each, None) for each in SCALES] + [
-        (each, True) for each in v.draw.share(SCALES, 4)
-    ]
-    for (n, scale), recompute in spellings:
-        if n > 1000 and not (v.draw.is_main and not recompute):
-            continue
-        count, axis = v.draw.pick(v.places)
-        if n < 8 and not recompute:
-            lengths, scales = (n,) * count, (scale,) * count
-        else:
-            lengths, scales = put([2] * count, axis, n), put([1.5] * count, axis, scale)
-        corners = v.draw.pick(v.corners) if recompute or v.draw.round else None
-        call = v.call(corners, scale_factor=scales, recompute_scale_factor=recompute)
-        yield v.draw.case((1, 1, *lengths), call)
-    for corners in v.corners[1:]:
-        yield v.case((1, 2), v.pairs(v.counts[0]), corners, "scale")
-
-
-def _tails(v: _Variant) -> Iterator[Case]:
-    """Widths, channels, rows and batches either side of a vector or a block."""
-    draw = v.draw
-    for length in draw.share(axes.TAILS[:-1], 3 if draw.backward else 2):
-        count, other = draw.pick(v.counts), max(length * draw.between(4, 16) // 10, 2)
-        pair = (length, other) if draw.backward or draw.pick(range(4)) == 0 else (other, length)
-        layout, out = draw.pick(axes.OFFSETS), draw.pick(axes.OFFSETS)
-        yield v.case((1, 2), v.around((count, count - 1), pair), layout=layout, out=out)
-        pairs = v.pairs(draw.pick(v.counts), room=2)
-        yield v.case((1, length), pairs, layout="channels-last", out="channels-last")
-    for count in v.counts:
-        yield v.case((1, 1), put([(2, 2)] * count, count - 1, (701, axes.TAILS[-1] + 2)))
-        yield v.case((1, 131), v.pairs(count, room=2))
-        yield v.case((1, 19), v.pairs(count, room=2), layout="channels-last", out="channels-last")
-        yield v.case((35, 2), v.pairs(count, room=2), layout=draw.pick(axes.PLAIN))
-    for place in v.places:
-        yield v.case((1, 1), v.around(place, (draw.between(67, 99), draw.between(131, 141))))
-    for count in set(v.counts) - {1}:
-        # PyTorch changes kernel where the output's lengths add up to more than 128.
-        pairs = [(2, 2), (draw.between(30, 40), 67), (draw.between(70, 90), 66)]
-        yield v.case((1, 2), pairs[-count:], draw.pick(v.corners), layout=draw.pick(axes.PLAIN))
-
-
-def _long_axes(v: _Variant) -> Iterator[Case]:
-    """Coordinates and sums that a narrow type cannot hold."""
-    if v.draw.round % 4:
-        return
-    for pair, data in LONG:
-        for count in v.counts if data == "constant" else [v.draw.pick(v.counts)]:
-            pairs = put([(2, 2)] * count, v.draw.between(0, count - 1), pair)
-            yield v.case((1, 1), pairs, v.draw.pick(v.corners), data=data)
-
-
-def _launch_limits(v: _Variant) -> Iterator[Case]:
-    """One axis, or a product of two, at CUDA's grid limit; all the others tiny."""
-    draw = v.draw
-    if draw.round % 4:
-        return
-    for count in v.counts if draw.is_main or draw.round else [draw.pick(v.counts)]:
-        tiny = [*[(1, 1)] * (count - 1), (2, 1) if draw.backward else (1, 2)]
-        longest = axes.LAUNCH[-1]
-        yield v.case((longest, 1), tiny)
-        yield v.case((1, longest), tiny, layout=draw.pick(axes.PLAIN[:2]))
-        for axis in range(count):
-            ways = [(longest, 251), (251, longest)][:: 1 if draw.backward else -1]
-            for pair in ways[: 1 + draw.is_main]:
-                # Sparse data keeps the last term of a long sum above the bound.
-                sums = (pair[0] < pair[1]) == draw.backward
-                pairs = put([(1, 1)] * count, axis, pair)
-                yield v.case((1, 1), pairs, data="sparse" if sums and not v.copies else "noise")
-        if draw.is_main and count == v.counts[len(v.counts) // 2]:
-            for length in axes.LAUNCH[:2]:
-                yield v.case(draw.pick(((length, 1), (1, length))), tiny)
-            yield v.case(axes.LAUNCH_PRODUCTS[-1], tiny)
-            yield v.case((1, 257), put([(1, 1)] * count, 0, (255, 256)))
-
-
-def _repeats(v: _Variant) -> Iterator[Case]:
-    """Shapes that were seen before: in the same case, and in every other cell and layout."""
-    for count in v.counts:
-        for after, spelling in zip((*AFTERS, AFTERS[1]), ("size", "size", "scale"), strict=True):
-            yield v.case((1, 2), v.pairs(count), v.draw.pick(v.corners), spelling, after=after)
-        for layout in axes.PLAIN[:3]:
-            yield v.case((2, 3), [(2, 3), (3, 7), (5, 4)][-count:], layout=layout)
-
-
-def _models(v: _Variant) -> Iterator[Case]:
-    if v.draw.round > 1 or not (v.draw.is_main or v.draw.round):
-        return
-    for shape, call, layout, in_quick in MODELS:
-        wanted = in_quick and not v.draw.backward
-        if (call.mode, call.antialias) == (v.mode, v.antialias) and (wanted or v.draw.round):
-            yield v.draw.case(shape, call, layout=layout)
-
-
-def _refusals(v: _Variant) -> Iterator[Case]:
-    """One broken rule each, after the valid call that they were made from."""
-    if v.draw.backward or v.draw.round > 1:
-        return
-    for count in v.counts if v.draw.is_main else [v.draw.pick(v.counts)]:
-        valid = v.case((2, 3), v.pairs(count))
-        yield valid
-        assert isinstance(valid.call, Interpolate)
-        for shape, call in v.draw.share(list(refusals(valid.shape, valid.call)), 2):
-            yield replace(valid, shape=shape, call=call)
-
-
-def _past_the_end(v: _Variant) -> Iterator[Case]:
-    """The shortest output at which float32 rounds the last coordinate up to n, needing the clamp.
-
-    It is twenty times the size of any other case, so only one cell has it; `limits` has float32.
-    """
-    if v.draw.cell == ("interpolate", "nearest-exact", "bfloat16") and not v.draw.round:
-        yield v.case((1, 1), [(33, 4_282_846)])
-
-
-def _beyond_pytorch(v: _Variant) -> Iterator[Case]:
-    """A dtype that PyTorch refuses in this mode gets a few cases, with values that all can hold."""
-    data = "noise" if v.copies or v.draw.is_float else "index"
-    for count in v.counts:
-        for layout in ("dense", v.draw.pick(axes.LAYOUTS[1:])):
-            pairs, corners = v.pairs(count, room=3), v.draw.pick(v.corners)
-            yield v.case((1, 2), pairs, corners, layout=layout, data=data)
-
-
-_BLOCKS = (
-    _layouts,
+_BLOCKS: tuple[Callable[[_Maker], Iterator[Case]], ...] = (
     _geometry,
-    _unit_axes,
-    _shortcuts,
+    _each_setting,
+    _pairs,
     _values,
-    _small_pairs,
-    _ties,
-    _scales,
-    _tails,
-    _long_axes,
-    _launch_limits,
-    _repeats,
-    _models,
-    _refusals,
-    _past_the_end,
+    _long,
 )
 
 
-def cells() -> Iterator[Cell]:
-    yield from (Cell("interpolate", mode, dtype) for mode in MODES for dtype in DTYPES)
-    yield Cell("interpolate", "unknown", "float32")
-    yield from (Cell("interpolate_backward", mode, dtype) for mode in MODES for dtype in FLOATS)
+def cells(name: str | None = None) -> Iterator[Cell]:
+    """Those of one convention. A run that names none has no cell of this family."""
+    if name is None:
+        return
+    preset = PRESETS.get(name)
+    modes = preset.choices["mode"] if preset else [each.value for each in Filter]
+    dtypes = preset.dtypes + preset.refused_dtypes if preset else _CUSTOM_DTYPES
+    for mode, dtype in itertools.product(modes, dtypes):
+        yield Cell("resize", f"{name}/{mode}", dtype)
+        if not is_integral(DTYPES[dtype]):
+            yield Cell("resize_backward", f"{name}/{mode}", dtype)
 
 
 def cases(draw: Draw) -> Iterator[Case]:
-    mode = draw.cell.mode
-    if mode not in MODES:
-        for count in (1, 2, 3):
-            yield draw.case((1, 2, *[3] * count), Interpolate(size=(4,) * count, mode=mode))
-        return
-    for antialias in [False] * (mode != "lanczos") + [True] * (mode in ANTIALIASED):
-        variant = _Variant(draw, antialias)
-        typical = variant.case((1, 1), [(2, 3)] * variant.counts[0])
-        in_pytorch = typical.ruling.standing is Standing.VALID
-        for block in _BLOCKS if in_pytorch else (_beyond_pytorch,):
-            yield from block(variant)
+    name, _, mode = draw.cell.mode.partition("/")
+    if name in PRESETS:
+        (valid, refused), ranks = _settings(name, mode, draw.cell.dtype), SETTINGS[name].ranks
+    else:
+        valid, refused, ranks = _custom(draw, mode), [], _CUSTOM_RANKS
+    drawn: list[Case] = []
+    if valid:
+        make = _Maker(draw, valid, ranks)
+        drawn += (case for block in _BLOCKS for case in block(make))
+    for group in refused:
+        make = _Maker(draw, group, ranks)
+        drawn += (make.case((3, 5)) for _ in range(_REFUSALS_PER_REASON))
+    return (case for case in drawn if case.ruling.standing is not Standing.UNDEFINED)

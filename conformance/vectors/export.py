@@ -17,13 +17,14 @@ from opconform.conformance.vectors import manifest
 from opconform.conformance.vectors.experiments import typical_cases
 from opconform.implementations.arrays import Arrays
 from opconform.implementations.errors import UsageError
-from opconform.implementations.functions import SIGNATURES, Function
+from opconform.implementations.functions import Function
 from opconform.implementations.programs import protocol, requests
 from opconform.implementations.programs.requests import Request
 from opconform.implementations.surroundings import Surrounded
 from opconform.implementations.targets import Target
 from opconform.spec.answers import Answer, Near, Standing
 from opconform.spec.dtypes import DTYPES, Array
+from opconform.spec.operators import OPERATORS
 from opconform.spec.rules import Refused
 
 REQUESTS = "requests.bin"
@@ -33,8 +34,8 @@ _FOLDERS = {"x": "inputs", "out": "destinations"}
 @cache
 def _recorder() -> tuple[Target, list[Request]]:
     made: list[Request] = []
-    kernels = requests.kernels(made.append, SIGNATURES)
-    functions = {name: Function(name, getattr(kernels, name)) for name in SIGNATURES}
+    kernels = requests.kernels(made.append, OPERATORS)
+    functions = {name: Function(name, getattr(kernels, name)) for name in OPERATORS}
     return Target(functions, Arrays(), ""), made
 
 

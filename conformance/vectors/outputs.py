@@ -8,20 +8,20 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from numpy.lib.format import open_memmap
 
 from opconform.conformance.cases import Case
+from opconform.conformance.identify.dumps import mapped
 from opconform.conformance.vectors import manifest
 from opconform.conformance.vectors.experiments import Recording, setting
 from opconform.conformance.vectors.export import request_of
 from opconform.conformance.vectors.manifest import Entry
 from opconform.implementations.arrays import NotAnArray
-from opconform.implementations.errors import Unsupported, UsageError, describe
-from opconform.implementations.functions import SIGNATURES
+from opconform.implementations.errors import Unsupported, UsageError
 from opconform.implementations.programs import protocol, requests
 from opconform.implementations.programs.requests import Request
 from opconform.implementations.targets import Source
 from opconform.spec.dtypes import Array
+from opconform.spec.operators import OPERATORS
 
 REPLIES = "replies.bin"
 _SUFFIXES = (".npy", ".bin", ".refused", ".unsupported")
@@ -55,7 +55,7 @@ class Output:
                 expected = f"{view.nbytes:,}, or {self.sizes[-1]:,} with its guards"
                 raise NotAnArray(f"{self.path} has {size:,} bytes, not {expected}")
             return np.fromfile(self.path, view.dtype).reshape(shapes[size != view.nbytes])
-        values = _npy(self.path)
+        values = mapped(self.path)
         if values.shape not in shapes:
             expected = f"{shapes[0]}, or {shapes[1]} with its guards"
             raise NotAnArray(f"{self.path} has shape {values.shape}, not {expected}")
@@ -80,14 +80,6 @@ class Output:
         if result.view.tobytes() != values.tobytes():
             raise NotAnArray(f"{self.path} has two values for one place in memory")
         return None
-
-
-def _npy(path: Path) -> Array:
-    """Mapped, so that a header that claims a huge shape allocates nothing. Never unpickles."""
-    try:
-        return np.asarray(open_memmap(path, "r"))
-    except Exception as error:  # a damaged header fails in many ways
-        raise UsageError(f"cannot read {path} as a .npy file: {describe(error)}") from None
 
 
 def _sizes(folder: Path, entry: Entry) -> tuple[int, ...]:
@@ -132,7 +124,7 @@ def collect(folder: Path, entries: Sequence[Entry]) -> dict[str, Output]:
                 raise UsageError(f"{found[entry.digest].path} and {path} answer the same case")
             found[entry.digest] = Output(manifest.inside(folder, path), size)
             if path.suffix == ".npy":
-                _npy(path)
+                mapped(path)
     return found
 
 
@@ -171,6 +163,6 @@ class Returned(Source):
         return None
 
     def module(self) -> SimpleNamespace:
-        made = requests.kernels(self._answer, SIGNATURES)
+        made = requests.kernels(self._answer, OPERATORS)
         made.__version__ = "outputs that were computed elsewhere"
         return made

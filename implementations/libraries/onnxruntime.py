@@ -78,10 +78,14 @@ def _scaled(call: Interpolate, shape: Shape) -> tuple[Preset, list[float]] | Non
     return (_LIBRARY.settings(call, True), scales) if scales else None
 
 
+def by_scales(x: Array, settings: Preset, scales: Sequence[float]) -> Array:
+    inputs = {"x": x, "scales": np.array(scales, np.float32)}
+    return _run("Resize", x.dtype, inputs, **spellings.onnx_attributes(settings))
+
+
 def interpolate(x: Array, **options: Any) -> Array:
     if scaled := _scaled(Interpolate(**options), x.shape):
-        inputs = {"x": x, "scales": np.array(scaled[1], np.float32)}
-        return _run("Resize", x.dtype, inputs, **spellings.onnx_attributes(scaled[0]))
+        return by_scales(x, *scaled)
     return _LIBRARY.interpolate(resize, x, **options)
 
 

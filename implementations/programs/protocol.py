@@ -6,9 +6,9 @@ from io import BufferedIOBase
 import numpy as np
 
 from opconform.implementations.errors import Unsupported
-from opconform.implementations.functions import SIGNATURES
 from opconform.implementations.programs.requests import Request
 from opconform.spec.dtypes import Array
+from opconform.spec.operators import OPERATORS
 
 VERSION = 1
 HELLO = b"opconform %d\n" % VERSION
@@ -48,8 +48,8 @@ def read_greeting(stream: BufferedIOBase) -> tuple[list[str], str]:
     if match[1] != str(VERSION):
         raise Garbled(f"it speaks version {match[1][:20]} of the protocol, not {VERSION}")
     operators = match[2].split(",")
-    if unknown := [name for name in operators if name not in SIGNATURES]:
-        raise Garbled(f"it offers {unknown[0][:60]!r}, which is not one of {', '.join(SIGNATURES)}")
+    if unknown := [name for name in operators if name not in OPERATORS]:
+        raise Garbled(f"it offers {unknown[0][:60]!r}, which is not one of {', '.join(OPERATORS)}")
     return operators, match[3][:200]
 
 

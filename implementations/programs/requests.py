@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opconform.implementations.functions import SIGNATURES
 from opconform.implementations.surroundings import Surrounded
 from opconform.spec import fill
 from opconform.spec.dtypes import Array, DType, Scalar, Shape, name_of
+from opconform.spec.operators import OPERATORS
 from opconform.spec.pad import Pad
 from opconform.spec.resize import Interpolate
 from opconform.spec.rules import Refused
@@ -74,7 +74,7 @@ def _pad(call: Pad, shape: Shape, backward: bool) -> Fields:
 
 
 def _fields(operator: str, named: Mapping[str, Any], shape: Shape) -> Fields:
-    options = {name: named[name] for name in SIGNATURES[operator].options if name in named}
+    options = {name: named[name] for name in OPERATORS[operator].options if name in named}
     if operator.startswith("interpolate"):
         return _interpolate(Interpolate(**options), shape)
     if operator.startswith("pad"):
@@ -83,7 +83,9 @@ def _fields(operator: str, named: Mapping[str, Any], shape: Shape) -> Fields:
     if operator.startswith("resize"):
         given = asdict(named["convention"]).items()
         return {"convention": named["convention"].name} | {k: v for k, v in given if v is not None}
-    return _value(named["value"])
+    if OPERATORS[operator].family == "fill":
+        return _value(named["value"])
+    return {name: v for name, v in named.items() if not isinstance(v, np.ndarray | None)}
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class Request:
 
 def request(operator: str, *leading: Any, out: Array | None = None, **options: Any) -> Request:
     """Takes the arguments of a target's function. Raises Refused if they cannot be expressed."""
-    named = dict(zip(SIGNATURES[operator].leading, leading, strict=True)) | options
+    named = dict(zip(OPERATORS[operator].leading, leading, strict=True)) | options
     x = named.get("x", named.get("grad_output"))
     shape = named["shape"] if x is None else named.get("input_shape", x.shape)
     fields = _fields(operator, named, tuple(shape))
@@ -140,7 +142,10 @@ def kernels(answer: Callable[[Request], None], operators: Iterable[str]) -> Simp
             answer(made)
             return made.result.view
 
-        return (lambda x, value: with_out(x, value, out=None)) if operator == "fill_" else with_out
+        def in_place(*leading: Any, **options: Any) -> Array:
+            return with_out(*leading, out=None, **options)
+
+        return in_place if OPERATORS[operator].in_place else with_out
 
     def describe_call(operator: str, *leading: Any, **options: Any) -> str:
         return " ".join(request(operator, *leading, **options).words("shape", "strides"))

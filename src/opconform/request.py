@@ -9,8 +9,9 @@ from typing import Any
 
 from opconform import loading, options, settings
 from opconform.conformance import runner
-from opconform.conformance.ids import case_id, choice, parse_case
+from opconform.conformance.ids import case_id, parse_case
 from opconform.conformance.selection import Selection
+from opconform.conformance.typed import choice
 from opconform.implementations.builtin import default_targets
 from opconform.implementations.errors import UsageError
 from opconform.implementations.targets import Source

@@ -7,10 +7,10 @@ import msgspec
 
 from opconform import files
 from opconform.conformance import record, sweep
-from opconform.conformance.operators import OPERATORS
 from opconform.conformance.record import VERDICTS, Run, TargetRun
 from opconform.conformance.sweep import Sweep
 from opconform.implementations.errors import UsageError
+from opconform.spec.operators import OPERATORS
 
 MAX_MEGABYTES = 256
 

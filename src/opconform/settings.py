@@ -11,8 +11,9 @@ from msgspec import Meta
 from opconform import files, loading
 from opconform.conformance import matrix
 from opconform.conformance.document import Document
-from opconform.conformance.ids import choice, parse_case
+from opconform.conformance.ids import parse_case
 from opconform.conformance.selection import Expression
+from opconform.conformance.typed import choice
 from opconform.implementations.errors import UsageError
 from opconform.spec.answers import ALLOWANCES
 

@@ -4,7 +4,7 @@ import pytest
 
 from gate.kernels import KNOWN, PADS, SECOND, padding, save
 from opconform.conformance.selection import Plan, Selection
-from opconform.implementations.functions import SIGNATURES
+from opconform.spec.operators import OPERATORS
 
 WIDER = "(int16 or int8) and (reflect or replicate or circular)"
 
@@ -34,11 +34,11 @@ def test_merged_shards_are_held_to_a_baseline(cli, saved):
 def test_shards_are_even_and_share_no_cell():
     selection, cells, sizes = Selection.parse("quick", 0, "pad and forward", [], None), [], []
     for index in (1, 2, 3):
-        plan = Plan(selection, SIGNATURES)
+        plan = Plan(selection, OPERATORS)
         plan.keep_shard(index, 3)
         cells += plan.cells
         sizes.append(sum(map(len, plan.batches())))
-    assert sorted(cells) == sorted(Plan(selection, SIGNATURES).cells)
+    assert sorted(cells) == sorted(Plan(selection, OPERATORS).cells)
     assert max(sizes) < 1.02 * min(sizes)
 
 

@@ -28,6 +28,30 @@ def test_the_sizes_that_differ_are_listed(translate):
     assert "identical except at these sizes (3 of 196):\n  14 -> 2, 4, 8\n" in outcome.output
 
 
+def test_the_printed_scales_are_what_is_run_at_every_size(cli):
+    call = "F.interpolate(x, scale_factor=1.05, mode='bilinear')"
+    outcome = cli("translate", "--to", "onnxruntime", call, "--jobs", 1, save=True)
+    assert "scales=[1.0, 1.0, 1.05, 1.05]" in outcome.saved["settings"]
+    assert outcome.status == 1
+    # 60 times the float32 nearest to 1.05 is below 63. And PyTorch copies an axis that stays 10.
+    assert [60, 63] in outcome.saved["differing"]
+    assert [10, 10] in outcome.saved["differing"]
+    assert [40, 42] not in outcome.saved["differing"]
+
+
+@pytest.mark.parametrize(
+    ("words", "fault"),
+    [
+        (["--to", "onnxruntime", "mode=nearest"], "library"),
+        (["--to", "opencv", "mode=area"], "settings"),
+        (["--from", "onnx", "mode=linear coordinate_transformation_mode=asymmetric"], "settings"),
+        (["--to", "onnxruntime", "mode=bilinear"], ""),
+    ],
+)
+def test_it_says_whether_the_settings_or_the_library_is_at_fault(translate, words, fault):
+    assert translate(*words).saved["fault"] == fault
+
+
 @pytest.mark.parametrize(("shape", "status"), [("1x3x14x5", 1), ("1x3x15x5", 0)])
 def test_the_given_shape_decides(translate, shape, status):
     assert translate("--to", "onnxruntime", "size=2,7", "--shape", shape).status == status
@@ -72,6 +96,7 @@ def test_an_absent_library_is_said_to_be_only_a_preset(translate, monkeypatch, t
         (["--to", "opencv", "size=99999,99999", "--shape", "1x1x4x4"], "needs more than"),
         (["--from", "opencv", "cv2.resize(x, s, cv2.INTER_LINEAR_EXACT)"], "unknown mode"),
         (["--from", "opencv", "cv2.resize(x, None, fx=2, interpolation=INTER_AREA)"], "'fx'"),
+        (["--from", "onnxruntime", "model.onnx"], "models are not read"),
         (["mode=area"], "either --to"),
     ],
 )

@@ -118,8 +118,8 @@ def test_replies_that_stop_early_leave_cases_not_run(cli, starter, run_vectors):
     [
         (lambda path, y: np.save(path, y.astype(np.float64)), 1, "holds float64, not float32"),
         (lambda path, y: np.save(path, y[:1]), 1, "has shape (1, 3, 7)"),
-        (lambda path, y: np.save(path, np.array([{}])), 2, "as a .npy file"),
-        (lambda path, y: path.write_bytes(path.read_bytes()[:-8]), 2, "as a .npy file"),
+        (lambda path, y: np.save(path, np.array([{}])), 2, "in the .npy format"),
+        (lambda path, y: path.write_bytes(path.read_bytes()[:-8]), 2, "in the .npy format"),
         (lambda path, y: y.tofile(path.with_suffix(".bin")), 2, "answer the same case"),
     ],
 )

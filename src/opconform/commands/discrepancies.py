@@ -33,10 +33,10 @@ def command(
     because a script that calls the library directly did not confirm it.
     """
     from opconform import files
-    from opconform.conformance.ids import choice
     from opconform.conformance.runner import Settings
     from opconform.conformance.selection import Selection
     from opconform.conformance.survey import SYSTEMS, survey
+    from opconform.conformance.typed import choice
     from opconform.implementations.builtin import BUILTINS
     from opconform.implementations.targets import Source
     from opconform.reports import discrepancies

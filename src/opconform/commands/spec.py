@@ -6,7 +6,7 @@ import click
 @click.option("--markdown", is_flag=True, help="Print the spec page of the docs.")
 def command(rule: str | None, markdown: bool) -> None:
     """Print the rules: all, one, or those under a prefix such as resize.nearest."""
-    from opconform.conformance.ids import choice
+    from opconform.conformance.typed import choice
     from opconform.reports import rulebook
     from opconform.spec.rules import rules
 

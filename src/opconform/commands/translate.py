@@ -1,4 +1,3 @@
-import re
 import sys
 from pathlib import Path
 
@@ -6,29 +5,27 @@ import click
 
 from opconform import loading, options
 
-_LIBRARY = click.Choice(
-    ["onnxruntime", "opencv", "pillow", "ggml", "acl", "jax.image"], case_sensitive=False
-)
+_LIBRARIES = ("onnxruntime", "opencv", "pillow", "ggml", "acl", "jax.image")
+_ALIASES = {"onnx": "onnxruntime", "ort": "onnxruntime", "cv2": "opencv", "pil": "pillow"}
+_DTYPES = ("float32", "float64", "float16", "uint8")
+_ONE_OF = f"[{'|'.join(_LIBRARIES)}]"
 
 
-def _shape(
-    ctx: click.Context, parameter: click.Parameter, text: str | None
-) -> tuple[int, ...] | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"[(\[ ]*[1-9]\d{0,8}( *[x, ] *[1-9]\d{0,8}){0,7}[,)\] ]*", text):
-        raise click.BadParameter("expected up to 8 positive lengths, as in 1x3x224x224")
-    return tuple(map(int, re.findall(r"\d+", text)))
+def _library(text: str) -> str:
+    from opconform.conformance.typed import choice
+
+    word = text.strip().lower()
+    return choice(_ALIASES.get(word, word), _LIBRARIES, "library")
 
 
 @click.command("translate")
 @click.argument("words", metavar="CALL", nargs=-1, required=True)
-@click.option("--to", "target", type=_LIBRARY, help="CALL is PyTorch's. Give this library's.")
-@click.option("--from", "origin", type=_LIBRARY, help="CALL is this library's. Give PyTorch's.")
-@click.option("--shape", callback=_shape, metavar="NxCxHxW", help="With --to: run this input too.")
+@click.option("--to", "target", metavar=_ONE_OF, help="CALL is PyTorch's. Give this library's.")
+@click.option("--from", "origin", metavar=_ONE_OF, help="CALL is this library's. Give PyTorch's.")
+@click.option("--shape", "typed_shape", metavar="NxCxHxW", help="With --to: run this input too.")
 @click.option(
     "--dtype",
-    type=click.Choice(["float32", "float64", "float16", "uint8"], case_sensitive=False),
+    metavar=f"[{'|'.join(_DTYPES)}]",
     default="float32",
     show_default=True,
 )
@@ -46,7 +43,7 @@ def command(
     words: tuple[str, ...],
     target: str | None,
     origin: str | None,
-    shape: tuple[int, ...] | None,
+    typed_shape: str | None,
     dtype: str,
     limit: int | None,
     ggml_lib: str | None,
@@ -64,12 +61,20 @@ def command(
     """
     from opconform import files
     from opconform.conformance import call_text, translation
+    from opconform.conformance.ids import MAX_RANK
     from opconform.conformance.runner import Settings
+    from opconform.conformance.typed import parse_dtype, parse_shape
+    from opconform.implementations.errors import UsageError
     from opconform.implementations.libraries.equivalents import LIBRARIES
     from opconform.reports.translation import render
 
     if saved:
         files.check_writable(saved)
+    target, origin = target and _library(target), origin and _library(origin)
+    dtype = parse_dtype(dtype, _DTYPES)
+    shape = None if typed_shape is None else parse_shape(typed_shape)
+    if shape and (0 in shape or len(shape) > MAX_RANK):
+        raise UsageError(f"--shape needs up to {MAX_RANK} positive lengths")
     text, settings = " ".join(words), Settings(jobs=jobs, timeout=timeout)
     if target and not origin:
         call = call_text.pytorch_call(text)

@@ -30,11 +30,11 @@ def command(
     from opconform import files
     from opconform.conformance.selection import Plan, Selection
     from opconform.conformance.vectors import export, manifest
-    from opconform.implementations.functions import SIGNATURES
     from opconform.reports.terminal import counted
+    from opconform.spec.operators import OPERATORS
 
     sample = sample or (None if ids else _DEFAULT_SAMPLE)
-    plan = Plan(Selection.parse(tier, seed, keywords, ids, sample, convention), SIGNATURES)
+    plan = Plan(Selection.parse(tier, seed, keywords, ids, sample, convention), OPERATORS)
     cases = [case for batch in plan.batches() for case in batch]
     entries = export.export(folder, cases, typical=not ids)
     content = {"format": manifest.FORMAT, "opconform": __version__, "cases": entries}
