@@ -65,28 +65,17 @@ def _cases(saved: Any) -> int:
     return sum(saved["targets"][0]["counts"].values())
 
 
-def _opinfo_loop() -> float:
-    """Samples a second."""
-    from torch.testing._internal.common_methods_invocations import op_db
-
-    count, began = 0, time.perf_counter()
-    names = ("nn.functional.interpolate", "nn.functional.pad")
-    for info in [each for each in op_db if each.name in names] * 15:
-        for dtype in info.supported_dtypes("cpu") & {torch.float32, torch.float64, torch.bfloat16}:
-            for dense in info.sample_inputs("cpu", dtype):
-                both = [
-                    info.op(s.input, *s.args, **s.kwargs) for s in (dense, dense.noncontiguous())
-                ]
-                torch.testing.assert_close(*both, rtol=0.05, atol=0.05)
-                count += 1
-    return count / (time.perf_counter() - began)
+def _opinfo_loop(*words: str) -> float:
+    script = Path(__file__).with_name("opinfo_loop.py")
+    return float(subprocess.check_output([sys.executable, script, *words]))
 
 
 def judging() -> Row:
     before = _opinfo_loop()
     seconds, _, saved = command("check", "torch", "--tier", "full", "--jobs", "1")
     ours, peer = _cases(saved) / seconds, (before + _opinfo_loop()) / 2
-    return f"{ours:,.0f} cases/s", f"OpInfo loop: {peer:,.0f}/s", f"{ours / peer:.2f}x as fast"
+    peers = f"OpInfo loop: {peer:,.0f}/s ({_opinfo_loop('unseeded'):,.0f}/s unseeded)"
+    return f"{ours:,.0f} cases/s", peers, f"{ours / peer:.2f}x as fast"
 
 
 def sweep(limit: int = 512) -> Row:
