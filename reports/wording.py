@@ -77,7 +77,7 @@ def about(target: TargetRun) -> Iterator[str]:
     facts = []
     if target.compared:
         share = target.identical * 1000 // target.compared / 10
-        facts.append(f"{share:g}% of results have PyTorch's bits")
+        facts.append(f"PyTorch's bits in {share:g}% of {counted(target.compared, 'comparison')}")
     if target.worst_of_bound:
         facts.append(f"worst error {target.worst_of_bound:.3g} of the bound")
     if target.nan_bits_changed:

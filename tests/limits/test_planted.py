@@ -17,7 +17,7 @@ PLANTED = """
     [
         ("i < (count);", "i < (int)(count);", "full and int8"),
         ("(a.out.data + out) =", "(a.out.data + (int)out) =", "constant and float32 and forward"),
-        ("(a.in.data + in) :", "(a.in.data + (in & 0x7fffffff)) :", "nearest-exact and uint8"),
+        ("(a.in.data + in) :", "(a.in.data + in % (1LL << 31)) :", "nearest-exact and uint8"),
     ],
     ids=["count", "offset", "source"],
 )
