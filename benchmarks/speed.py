@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -139,7 +140,9 @@ def jax_bilinear() -> Row:
 
 
 def jobs() -> Row:
-    one, two = (command("check", "reference", "--jobs", count)[0] for count in "12")
+    """The medians of five runs each, taken in turn."""
+    runs = [command("check", "reference", "--jobs", count)[0] for count in "12" * 5]
+    one, two = median(runs[::2]), median(runs[1::2])
     return f"{two:.1f} s with 2", f"{one:.1f} s with 1", f"{one / two:.2f}x as fast"
 
 
