@@ -15,6 +15,12 @@ from opconform.spec.resize import Interpolate
 MAX_LENGTH = 1000
 
 _SHORT = {"scale": "scale_factor", "corners": "align_corners"}
+# torch.nn's layers, and the arguments that each fixes.
+_LAYERS: dict[str, dict[str, Any]] = {
+    "Upsample": {},
+    "UpsamplingNearest2d": {"mode": "nearest"},
+    "UpsamplingBilinear2d": {"mode": "bilinear", "align_corners": True},
+}
 _MODE_KEYWORDS = ("mode", "interpolation", "resample", "method")
 _SIZE_KEYWORDS = ("size", "sizes", "dsize", "shape")
 _MODE_PREFIX = r"^(.*\.)?(inter_|ggml_scale_(mode|flag)_)?"
@@ -94,15 +100,15 @@ def _argument(name: str, value: Any) -> Any:
 def pytorch_call(text: str) -> Interpolate | Pad:
     """A size that is not written in numbers is left open. Raises UsageError."""
     written = _read(text)
-    known = ("interpolate", "Upsample", "pad")
+    known = ("interpolate", *_LAYERS, "pad")
     function = written.function or ("pad" if "pad" in written.options else "interpolate")
     kind = Pad if choice(function, known, "function") == "pad" else Interpolate
     names = [field.name for field in fields(kind)]
-    leading = written.leading[function != "Upsample" :]
+    leading = written.leading[function not in _LAYERS :]
     options = {_SHORT.get(k, k): v for k, v in written.options.items() if k != "input"}
     if len(leading) > len(names) or options.keys() & names[: len(leading)]:
         raise UsageError(f"the call gives {function} too many arguments")
-    given = dict(zip(names, leading, strict=False)) | options
+    given = dict(zip(names, leading, strict=False)) | options | _LAYERS.get(function, {})
     if isinstance(given.get("size"), Name):
         del given["size"]
     arguments = {
@@ -137,20 +143,42 @@ def _option(preset: type[Preset], name: str, value: Any) -> Any:
     return value
 
 
+def _names_a_mode(value: Any) -> bool:
+    return type(value) is str or (isinstance(value, Name) and bool(re.search("[A-Z]{4}", value)))
+
+
+def _opencv_by_name(written: _Written) -> _Written:
+    names = ("src", "dsize", "dst", "fx", "fy", "interpolation")
+    given = dict(zip(names, written.leading, strict=False)) | written.options
+    for name in ("dst", "fx", "fy"):
+        if "INTER_" in str(given.get(name)):
+            raise UsageError(
+                f"cv2.resize takes {given[name]} there as {name}, not as the mode, and resizes "
+                f"with INTER_LINEAR: write interpolation={given[name]}"
+            )
+    # A scale of 0 is OpenCV's way to give none.
+    idle = ["src", "dst", *(name for name in ("fx", "fy") if not given.get(name))]
+    return _Written(written.function, [], {k: v for k, v in given.items() if k not in idle})
+
+
 def library_settings(text: str, preset: type[Preset]) -> Preset:
     """Arrays and sizes are passed over, since every size gets run. Raises UsageError."""
     if text.strip().lower().endswith(".onnx"):
         raise UsageError("models are not read: give the attributes of a Resize, as in mode=linear")
     written = _read(text)
-    if "scales" in written.options:
+    if preset.name == "opencv":
+        written = _opencv_by_name(written)
+    if written.options.keys() & {"scales", "fx", "fy"}:
         raise UsageError("--from runs sizes only: for scales, use --to with a scale_factor")
     options = {k: v for k, v in written.options.items() if k not in _SIZE_KEYWORDS}
     modes = [options.pop(name) for name in _MODE_KEYWORDS if name in options]
-    for value in written.leading:
-        if type(value) is str or (isinstance(value, Name) and re.search("[A-Z]{4}", value)):
+    for at, value in enumerate(written.leading):
+        if _names_a_mode(value):
             modes.append(value)
         elif isinstance(value, bool):
             raise UsageError(f"give {value} by its name, as in antialias={value}")
+        elif value is not None and any(map(_names_a_mode, written.leading[:at])):
+            raise UsageError(f"give {value} by its name, since it may change the result")
     words = [word for value in modes for word in _mode_words(value)]
     options |= {word: True for word in words if word in preset.choices}
     words = [word for word in words if word not in preset.choices]

@@ -26,6 +26,8 @@ def context() -> Any:
     """
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    # Workers are killed, so the tracker frees any lock that a target made. It need not say so.
+    sys.warnoptions.append("ignore:resource_tracker:UserWarning")
     if sys.platform in ("win32", "darwin"):
         return multiprocessing.get_context("spawn")
     from multiprocessing import forkserver

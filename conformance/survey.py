@@ -1,6 +1,6 @@
 """How each outside system differs from PyTorch: its findings, confirmed, and its sweep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opconform.conformance import runner, standalone
 from opconform.conformance.bench import Bench
@@ -27,6 +27,8 @@ SYSTEMS = {
     "numpy": 64,
     "torch:compile": 0,
 }
+# Its usual sample is too small to meet the rare sizes at which an index is rounded astray.
+_SAMPLES = {"jax.image": 2000}
 _RESIZES = ("nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "area")
 _PADS = ("constant", "reflect", "replicate", "circular")
 
@@ -60,7 +62,8 @@ def survey(
     system: str, selection: Selection, limit: int | None, settings: runner.Settings
 ) -> Survey:
     source = Source(system)
-    run = runner.check([source], selection, settings)
+    sample = selection.sample or _SAMPLES.get(system)
+    run = runner.check([source], replace(selection, sample=sample), settings)
 
     def confirm(worker: Worker, finding: Finding) -> Discrepancy:
         call = str(worker.run(_library_call, [finding.smallest])[0])

@@ -11,6 +11,7 @@ from opconform.conformance.judge import admits, expectation
 from opconform.implementations.builtin import BUILTINS
 from opconform.implementations.errors import Unsupported
 from opconform.implementations.libraries.equivalents import LIBRARIES, Resizer, sized
+from opconform.implementations.libraries.spellings import SCALED
 from opconform.implementations.targets import Source
 from opconform.spec.convention import Order, Precision
 from opconform.spec.dtypes import DTYPES, Array, Shape
@@ -46,7 +47,7 @@ def _exactly(x: Array, shape: Shape, settings: Preset) -> Array:
 class Other(Source):
     """The library, or else its preset. With `fixed` it keeps those settings whatever the mode.
 
-    ONNX takes a scale or a size. It gets `scales` at every size, or else sizes at every size.
+    One that takes a scale or a size gets `scales` at every size, or else sizes at every size.
     """
 
     library: str = ""
@@ -65,7 +66,7 @@ class Other(Source):
 
     def module(self) -> Any:
         real = super().module() if self.builtin else None
-        if real and not self.fixed and self.library != "onnxruntime":
+        if real and not self.fixed and self.library not in SCALED:
             return real
 
         def interpolate(x: Array, **options: Any) -> Any:

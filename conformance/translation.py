@@ -130,15 +130,30 @@ def _outcome(judgement: Judgement) -> str:
     return words.get(judgement.verdict, "differs")
 
 
+def _pair(case: Case) -> Pair:
+    return case.shape[-1], case.forward_shape[-1]
+
+
+def _with_other_height(case: Case, tallest: Shape) -> Case:
+    """With a scale, a long one. With a size, one that changes as the width does, and has no tie."""
+    call, (n, m) = case.call, _pair(case)
+    assert isinstance(call, Interpolate)
+    if call.scale_factor is not None:
+        return replace(case, shape=(*tallest[:-1], n))
+    height, out = (5, 3) if m < n else (3, 5) if m > n else (3, 3)
+    size = (*case.forward_shape[2:-2], out, m)
+    return replace(case, shape=(*case.shape[:-2], height, n), call=replace(call, size=size))
+
+
 def _also_oblong(pool: Pool, judged: list[tuple[Case, Judgement]]) -> list[tuple[Case, Judgement]]:
-    """A square can hide what a library does to an axis whose length the scale leaves as it is."""
+    """A square, or a height that stays, can hide what a library does when the two axes differ."""
     passed = [case for case, each in judged if _outcome(each) == "identical"]
-    if not passed or getattr(passed[0].call, "scale_factor", None) is None:
+    if not passed or passed[0].op == "pad" or len(passed[0].shape) < 4:
         return judged
-    tall = max(case.shape for case in passed)[:-1]
-    oblong = _judged(pool, (replace(case, shape=(*tall, case.shape[-1])) for case in passed))
-    worse = {case.shape[-1]: (case, j) for case, j in oblong if _outcome(j) != "identical"}
-    return [worse.get(case.shape[-1], (case, each)) for case, each in judged]
+    tallest = max(case.shape for case in passed)
+    oblong = _judged(pool, (_with_other_height(case, tallest) for case in passed))
+    worse = {_pair(case): (case, each) for case, each in oblong if _outcome(each) != "identical"}
+    return [worse.get(_pair(case), (case, each)) for case, each in judged]
 
 
 def _fault(source: Other, judged: list[tuple[Case, Judgement]]) -> str:
@@ -156,8 +171,7 @@ def _measured(
     judged, given = _also_oblong(pool, _judged(pool, cases)), _judged(pool, own)
 
     def pairs(outcome: str) -> list[Pair]:
-        found = (case for case, each in judged if _outcome(each) == outcome)
-        return sorted((case.shape[-1], case.forward_shape[-1]) for case in found)
+        return sorted(_pair(case) for case, each in judged if _outcome(each) == outcome)
 
     uncomputed = (each for _, each in judged if not each.computed)
     return replace(
@@ -185,8 +199,8 @@ def _letters(rank: int) -> list[object]:
 
 
 def _scales(library: str, call: Interpolate | Pad, shape: Shape) -> tuple[float, ...]:
-    """ONNX's `scales`, where its `sizes` cannot express the call."""
-    if library != "onnxruntime" or isinstance(call, Pad) or call.scale_factor is None:
+    """A scale for each axis, if the library takes those and sizes cannot express the call."""
+    if library not in spellings.SCALED or isinstance(call, Pad) or call.scale_factor is None:
         return ()
     return tuple(free_scales(call, shape) or ())
 
@@ -204,7 +218,7 @@ def _spelled(library: str, call: Interpolate | Pad, rank: int, shape: Shape | No
         lengths[2:] = call.out_shape((1,) * rank)[2:]
     settings = LIBRARIES[library].settings(call, False)
     if scales := _scales(library, call, shape or (_ROOMY,) * rank):
-        return spellings.onnx_scaled(settings, list(scales))
+        return spellings.SCALED[library](settings, scales)
     return spellings.RESIZES[library](settings, LIBRARIES[library].own_shape(lengths, settings))
 
 

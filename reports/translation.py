@@ -30,6 +30,8 @@ def _sizes(pairs: list[Pair], total: int) -> str:
         return "  every enlargement"
     if side**2 == total and pairs == sorted(pair[::-1] for pair in enlargements):
         return "  every reduction"
+    if side**2 == total and pairs == [(n, 1) for n in range(2, side + 1)]:
+        return "  every reduction to width 1"
     # A no-break space keeps each input length on one line with its first output.
     groups = (
         f"{n}\N{NO-BREAK SPACE}->\N{NO-BREAK SPACE}{', '.join(str(m) for _, m in group)}"
@@ -49,7 +51,7 @@ def _verdict(found: Translation) -> str:
     if not found.has_equivalent:
         return f"no equivalent: these, the closest, miss at {share} sizes{reason}"
     if not missed:
-        return "identical"
+        return "identical" if found.is_identical else "identical at the small sizes that were run"
     return f"identical except at these sizes ({share}):\n{_sizes(missed, found.pairs)}{reason}"
 
 
@@ -68,8 +70,8 @@ def render(found: Translation) -> str:
     blocks = [
         table((row for row in calls if row[1]), indent=0),
         _verdict(found),
-        _FAULTS.get(found.fault, ""),
         f"At the given shape: {_GIVEN[found.given]}." if found.given else "",
+        _FAULTS.get(found.fault, ""),
         _method(found),
     ]
     return "\n\n".join(filter(None, blocks))

@@ -76,7 +76,7 @@ def catalogued(kernel):
         return kernel(f"""
             import sys
             sys.path.append({str(Path(__file__).parent)!r})
-            from kernels import confined, correct, plain, wrong
+            from kernels import confined, correct, fast_paths, plain, wrong
             from kernels.catalogue import WRONG, both
             globals().update(plain.functions({expression}))
         """)

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from kernels import confined, wrong  # noqa: F401
+from kernels import confined, fast_paths, wrong  # noqa: F401
 from kernels.catalogue import WRONG
 from opconform.conformance.ids import parse_case
 
@@ -24,8 +24,8 @@ def test_every_kind_of_fault_has_a_wrong_kernel():
 @pytest.mark.parametrize("name", WRONG)
 def test_quick_catches_it_with_one_finding_of_the_right_cause(cli, catalogued, name):
     path = catalogued(f"WRONG[{name!r}].make()")
-    # The confined kernels add no kind of fault, so they add nothing to a test of the scripts.
-    scripts = () if hasattr(confined, name) else ("--repro", "out")
+    # The other modules add no kind of fault, so they add nothing to a test of the scripts.
+    scripts = ("--repro", "out") if hasattr(wrong, name) else ()
     run = cli("check", path, "-k", WRONG[name].select, "--jobs", 1, *scripts, save=True)
     assert run.status == 1
     assert run.causes == [WRONG[name].cause], run.output

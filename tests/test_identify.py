@@ -255,6 +255,7 @@ def test_a_convention_is_contrasted_with_pytorchs(cli):
         (lambda x, y: (x, np.moveaxis(y, 1, -1)), "channels first, and the output does not"),
         (lambda x, y: (np.moveaxis(x, 1, -1), y), "channels last, and the output does not"),
         (lambda *both: [np.moveaxis(a, 1, -1).reshape(a.shape) for a in both], "the bytes do not"),
+        (lambda x, y: (x, y[:, ::-1]), "RGB to BGR"),
         (lambda x, y: (x, y.astype(np.float16).astype(np.float32)), "is a float16"),
     ],
 )

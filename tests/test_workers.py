@@ -97,6 +97,12 @@ def test_what_else_a_target_does_cannot_damage_a_result(cli, target, mischief):
     assert (run.status, run.counts["pass"]) == (0, 6)
 
 
+def test_a_lock_that_a_target_holds_is_freed_in_silence(target):
+    path = target("import multiprocessing; calls.append(multiprocessing.Lock())")
+    command = [sys.executable, "-m", "opconform", "check", path, *CASES]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
+
+
 def test_a_target_that_leaks_gets_fresh_workers(cli, kernel):
     path = kernel("""
         import os, time

@@ -39,7 +39,7 @@ def contrasts(found: Convention, right: Convention) -> list[str]:
     lines = [f"{name} is {ours[name]}; PyTorch's is {theirs[name]}" for name in names]
     if formula(found) != formula(right):
         lines.insert(0, f"{formula(found)}; PyTorch has {formula(right)}")
-    return lines or [f"only rounding differs: it works in {found.precision}, order {found.order}"]
+    return lines or ["only rounding differs: of the coordinates, or of the result"]
 
 
 def border_fix(right: Convention) -> str:

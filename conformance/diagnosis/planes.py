@@ -1,9 +1,11 @@
 """Faults in the axes that a call ought to leave alone."""
 
+from dataclasses import replace
+
 from opconform.conformance.bench import Trial
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.lab import Diagnosis, Lab
-from opconform.conformance.diagnosis.variations import plain_axes, with_lengths
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
+from opconform.conformance.diagnosis.variations import pairs, plain_axes, with_lengths
 
 
 def mixed_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
@@ -19,3 +21,13 @@ def mixed_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
         "call.result.1",
     )
     return Diagnosis(why)
+
+
+def some_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
+    """A wrong table spoils every plane of noise, so a plane that is right points elsewhere."""
+    noisy = lab.trial(replace(trial.case, data="noise"))
+    if (wrong := wrong_mask(noisy)) is None:
+        return None
+    spoilt = wrong.any(axis=tuple(pairs(trial.case)))
+    few_but_thoroughly = 0 < spoilt.mean() <= 0.5 and wrong.mean() > spoilt.mean() / 2
+    return mixed_planes(lab, noisy) if few_but_thoroughly else None

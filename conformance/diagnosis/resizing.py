@@ -13,7 +13,7 @@ from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.fitting import PRECISION_FIX
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error
 from opconform.conformance.diagnosis.mistakes import formula
-from opconform.conformance.diagnosis.planes import mixed_planes
+from opconform.conformance.diagnosis.planes import mixed_planes, some_planes
 from opconform.conformance.diagnosis.tables import lowered
 from opconform.conformance.diagnosis.variations import (
     Pair,
@@ -218,7 +218,7 @@ def explain_resize(lab: Lab, trial: Trial) -> Diagnosis | None:
         return shaped or (None if by_scale else _unit_axis(lab, trial))
     probe = next(filter(lab.fails, typical(case)), None)
     if probe is None or lab.trial(probe).judgement.symptom is not symptom:
-        tests = (_scale, _ties, _unit_axis, _own_sizes)
+        tests = (some_planes, _scale, _ties, _unit_axis, _own_sizes)
         return next(filter(None, (test(lab, trial) for test in tests)), None)
     found = tables.analyse(lab, probe)
     divided_by_zero = (

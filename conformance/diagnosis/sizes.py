@@ -61,7 +61,7 @@ def launch_limit(lab: Lab, trial: Trial) -> Diagnosis | None:
     why = Explanation(
         "launch-limit",
         "it fails where an axis, or a product of axes, reaches about 65,536, and not below",
-        "a CUDA grid has at most 65,535 blocks in y and z: loop over the rest, with wide indices",
+        "keep indices and strides in 32 bits or more; in CUDA, loop past 65,535 blocks in y and z",
         "call.result.1",
     )
     return Diagnosis(why, fitted=True)

@@ -55,6 +55,8 @@ def rereadings(x: Array, y: Array) -> Iterator[tuple[Array, Array, str]]:
             if y.shape[here] == x.shape[here]:
                 a, b = (each.reshape(np.moveaxis(each, here, there).shape) for each in (x, y))
                 yield a, b, f"The shapes have the channels {name}, but the bytes do not."
+            if y.shape[here] == x.shape[here] == 3:
+                yield x, np.flip(y, here), "The channels are reversed, as from RGB to BGR."
     for name in HALVES if y.dtype == np.float32 else ():
         with np.errstate(over="ignore"):
             if np.array_equal(narrow := y.astype(DTYPES[name]), y, equal_nan=True):

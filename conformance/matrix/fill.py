@@ -78,6 +78,8 @@ def _launch_limits(draw: Draw) -> Iterator[Case]:
                 yield _case(draw, shape, layout=layout, out=layout)
     if draw.is_main:
         yield from (_case(draw, (*product, 2)) for product in axes.LAUNCH_PRODUCTS)
+        # A stride that 16 bits cannot hold.
+        yield _case(draw, (2, axes.LAUNCH[-1]), layout="cropped", out="cropped")
 
 
 def _repeats(draw: Draw) -> Iterator[Case]:

@@ -1,9 +1,8 @@
 """The cases of interpolate and its backward. Each block is there for one kind of fault."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from opconform.conformance.cases import AFTERS, Case, Cell
@@ -11,40 +10,13 @@ from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw, put
 from opconform.conformance.matrix.interpolate_lists import LONG, MODELS, SCALES, refusals
 from opconform.conformance.matrix.ties import tie_pairs
+from opconform.conformance.matrix.variant import RATIOS, Variant
 from opconform.spec.answers import Standing
-from opconform.spec.dtypes import DTYPES, FLOATS, Shape
+from opconform.spec.dtypes import DTYPES, FLOATS
 from opconform.spec.resize import ANTIALIASED, MODES, Interpolate
 
-Pair = tuple[int, int]
-
-
-def _uneven(draw: Draw, room: int, low: int, high: int) -> Pair:
-    """A length, and one between `low` and `high` times as long that is no multiple of it."""
-    small = draw.between(2, room // low)
-    return small, small * draw.between(low, high - 1) + draw.between(1, small - 1)
-
-
-def _times(draw: Draw, room: int, factor: int) -> Pair:
-    small = draw.between(2, room // 2)
-    return small, small * factor
-
-
-RATIOS: dict[str, Callable[[Draw, int], Pair]] = {
-    # Kernels take shortcuts at these, and at these most wrong conventions look right.
-    "same": lambda draw, room: _times(draw, 2 * room, 1),
-    "double": lambda draw, room: _times(draw, room, 2),
-    "half": lambda draw, room: _times(draw, room, 2)[::-1],
-    "multiple": lambda draw, room: _times(draw, room // 2, draw.between(3, 5)),
-    "divisor": lambda draw, room: _times(draw, room // 2, draw.between(3, 5))[::-1],
-    # Ratios that are not whole tell conventions apart. Past 2, taps skip or repeat sources.
-    "grow": lambda draw, room: _uneven(draw, room, 1, 2),
-    "shrink": lambda draw, room: _uneven(draw, room, 1, 2)[::-1],
-    "grow-far": lambda draw, room: _uneven(draw, room, 2, 7),
-    "shrink-far": lambda draw, room: _uneven(draw, room, 2, 7)[::-1],
-    # A length of 1 divides by zero with aligned corners, and leaves no neighbour.
-    "from-one": lambda draw, room: (1, draw.between(1, room)),
-    "to-one": lambda draw, room: (draw.between(2, room), 1),
-}
+# (input, output) in the ratios that get fast paths, the commonest three first.
+WHOLE = ((1, 1), (1, 2), (2, 1), (1, 3), (3, 1), (1, 4), (4, 1))
 # The axes beside the one that has the ratio.
 OTHERS = ("grow", "shrink", "same")
 # How the output length is asked for. "scale" has a product n * s that is not whole.
@@ -53,82 +25,8 @@ SPELLINGS = ("size", "scale", "whole-scale", "recompute")
 LEADING = ((1, 1), (2, 3), (1, 4), (3, 2), (2, 1), (1, 5))
 
 
-@dataclass(frozen=True)
-class _Variant:
-    """One mode with or without antialias, in one cell."""
-
-    draw: Draw
-    antialias: bool
-
-    @property
-    def mode(self) -> str:
-        return self.draw.cell.mode
-
-    @property
-    def counts(self) -> list[int]:
-        """The numbers of resized axes that the mode takes."""
-        return [rank - 2 for rank in MODES[self.mode].ranks]
-
-    @property
-    def places(self) -> list[Pair]:
-        """Each resized axis of each rank, as (count of axes, which)."""
-        return [(count, axis) for count in self.counts for axis in range(count)]
-
-    @property
-    def corners(self) -> tuple[bool | None, ...]:
-        return (None, True) if MODES[self.mode].interpolates and self.mode != "lanczos" else (None,)
-
-    @property
-    def copies(self) -> bool:
-        return self.mode.startswith("nearest") and not self.draw.backward
-
-    def call(self, corners: bool | None = None, **options: Any) -> Interpolate:
-        if corners is None and MODES[self.mode].interpolates:
-            corners = self.draw.pick((None, False))
-        return Interpolate(
-            mode=self.mode, align_corners=corners, antialias=self.antialias, **options
-        )
-
-    def room(self, count: int) -> int:
-        return (24, 12, 7)[count - 1] * (1 + self.draw.round % (3 if count < 3 else 2))
-
-    def pairs(self, count: int, ratio: str | None = None, room: int = 6) -> list[Pair]:
-        """Small pairs, all different if a few tries can make them so."""
-        for _ in range(4):
-            ratios = [ratio or self.draw.pick(("grow", "shrink")) for _ in range(count)]
-            pairs = [RATIOS[each](self.draw, room) for each in ratios]
-            if len({n for n, _ in pairs}) == len({m for _, m in pairs}) == count:
-                break
-        return pairs
-
-    def around(self, place: Pair, pair: Pair) -> Sequence[Pair]:
-        """The pair on one axis, and very small ones on the others."""
-        return put(self.pairs(place[0], room=3), place[1], pair)
-
-    def case(
-        self,
-        leading: Shape,
-        pairs: Sequence[Pair],
-        corners: bool | None = None,
-        spelling: str = "size",
-        **details: Any,
-    ) -> Case:
-        if spelling == "size":
-            call = self.call(corners, size=tuple(m for _, m in pairs))
-        else:
-            scales = tuple(self._scale(n, m, spelling == "whole-scale") for n, m in pairs)
-            recompute = spelling == "recompute" or self.draw.pick((None, None, False))
-            call = self.call(corners, scale_factor=scales, recompute_scale_factor=recompute)
-        return self.draw.case((*leading, *(n for n, _ in pairs)), call, **details)
-
-    def _scale(self, n: int, m: int, whole: bool) -> float:
-        if whole:
-            return m / n if int(n * (m / n)) == m else math.nextafter(m / n, math.inf)
-        return round((m + self.draw.between(2, 8) / 10) / n, len(str(n)) + 1)
-
-
 def geometry_axes(draw: Draw, antialias: bool) -> dict[str, Sequence[Any]]:
-    variant = _Variant(draw, antialias)
+    variant = Variant(draw, antialias)
     return {
         "layout": axes.LAYOUTS,
         "ratio": tuple(RATIOS),
@@ -142,7 +40,7 @@ def geometry_axes(draw: Draw, antialias: bool) -> dict[str, Sequence[Any]]:
     }
 
 
-def _geometry(v: _Variant) -> Iterator[Case]:
+def _geometry(v: Variant) -> Iterator[Case]:
     """Every pair of values of the main axes."""
     for row in v.draw.rows(geometry_axes(v.draw, v.antialias), 8 if v.draw.backward else 4):
         count, axis = row.pop("place")
@@ -151,7 +49,7 @@ def _geometry(v: _Variant) -> Iterator[Case]:
         yield v.case(pairs=pairs, **row)
 
 
-def _layouts(v: _Variant) -> Iterator[Case]:
+def _layouts(v: Variant) -> Iterator[Case]:
     """Every layout at every rank, with no axis of length 1 to hide a stride."""
     for count, layout in itertools.product(v.counts, axes.LAYOUTS):
         leading = (2, v.draw.pick((3, 5)))
@@ -159,7 +57,7 @@ def _layouts(v: _Variant) -> Iterator[Case]:
         yield v.case(leading, v.pairs(count, room=5), corners, layout=layout, out=out)
 
 
-def _unit_axes(v: _Variant) -> Iterator[Case]:
+def _unit_axes(v: Variant) -> Iterator[Case]:
     """Input 1 and output 1 on each axis and on all at once."""
     for corners in v.corners:
         for place, ratio in itertools.product(v.places, ("from-one", "to-one")):
@@ -169,12 +67,50 @@ def _unit_axes(v: _Variant) -> Iterator[Case]:
             yield v.case(v.draw.pick(LEADING), [pair] * count, corners)
 
 
-def _shortcuts(v: _Variant) -> Iterator[Case]:
-    """The same whole ratio on every axis, where fast paths and aliasing live; an empty batch."""
-    for count, ratio in itertools.product(v.counts, ("same", "double", "half")):
-        for layout, spelling in (("dense", "size"), (v.draw.pick(axes.PLAIN[1:]), "whole-scale")):
-            pairs, corners = v.pairs(count, ratio), v.draw.pick(v.corners)
-            yield v.case((2, 3), pairs, corners, spelling, layout=layout)
+def _shortcuts(v: Variant) -> Iterator[Case]:
+    """The same whole ratio on every axis, where fast paths and aliasing live.
+
+    A fast path is taken only if all its conditions hold at once, so these are crossed in full.
+    """
+    options = v.counts, v.corners, axes.PLAIN[:2], ("size", "whole-scale")
+    usual = list(itertools.product(WHOLE[:3], [False], *options))
+    rarer = [*itertools.product(WHOLE[3:], [False], *options)]
+    rarer += itertools.product(WHOLE[:3], [True], *options)
+    for (n, m), fits, count, corners, layout, spelling in (*usual, *v.draw.share(rarer, 12)):
+        # Some fast paths want whole vectors, of channels or along a row.
+        leading = (1, 16 if layout != "dense" else 2) if fits else (2, 3)
+        units = (1, 2, 16)[-count:] if fits else v.draw.distinct(count, 2, 6 - max(n, m, count))
+        pairs = [(unit * n, unit * m) for unit in units]
+        yield v.case(leading, pairs, corners, spelling, layout=layout)
+
+
+def _images(v: Variant) -> Iterator[Case]:
+    """Grey, RGB and RGBA, doubled and halved; an eightfold stride; and enough work for threads."""
+    draw, layouts = v.draw, axes.PLAIN[:2]
+    if 2 in v.counts:
+        every = list(itertools.product(WHOLE[1:3], (1, 3, 4), v.corners, layouts))
+        for (n, m), channels, corners, layout in draw.share(every, 6 if draw.is_float else 1):
+            yield v.case((1, channels), [(2 * n, 2 * m), (19 * n, 19 * m)], corners, layout=layout)
+        for corners in draw.share(v.corners, 2):
+            yield v.case((1, 2), [(2, 16), (3, 24)], corners)
+    if draw.round % 4 == 0:
+        # PyTorch starts threads at 32,768 elements.
+        count = v.counts[len(v.counts) // 2]
+        pairs = ([(251, 5471)], [(43, 71), (59, 79)], [(5, 7), (17, 27), (23, 29)])[count - 1]
+        # Each pair of direction, layout and corners occurs.
+        for grows, packed in draw.share(list(itertools.product((True, False), repeat=2)), 4):
+            way, layout, corners = 2 * grows - 1, layouts[packed], v.corners[-(grows == packed)]
+            yield v.case((2, 3), [pair[::way] for pair in pairs], corners, layout=layout)
+
+
+def _equal_axes(v: Variant) -> Iterator[Case]:
+    """A square input, output or both, where one axis may be given the other's table."""
+    for count, corners in itertools.product(set(v.counts) - {1}, v.corners):
+        for sizes, outs in (((5, 5, 5), (4, 7, 3)), ((4, 7, 3), (5, 5, 5)), ((3,) * 3, (5,) * 3)):
+            yield v.case((1, 2), list(zip(sizes, outs, strict=True))[-count:], corners)
+
+
+def _empty(v: Variant) -> Iterator[Case]:
     for count in v.counts:
         yield v.case((0, 2), v.pairs(count))
         if v.mode == "area" and v.draw.round:
@@ -182,7 +118,7 @@ def _shortcuts(v: _Variant) -> Iterator[Case]:
             yield v.case((1, 0), v.pairs(count))
 
 
-def _values(v: _Variant) -> Iterator[Case]:
+def _values(v: Variant) -> Iterator[Case]:
     """Each kind of data, growing and shrinking. The axis is long enough to show a NaN spread."""
     kinds = ["constant", "index", "contrast"]
     if v.draw.is_float:
@@ -198,14 +134,14 @@ def _values(v: _Variant) -> Iterator[Case]:
         yield v.case((2, 2), pairs, corners, data=kind, layout=layout)
 
 
-def _small_pairs(v: _Variant) -> Iterator[Case]:
+def _small_pairs(v: Variant) -> Iterator[Case]:
     """Every pair of short lengths, for a fault that no ratio describes."""
     if v.draw.is_main:
         for n, m in itertools.product(range(1, 8 if v.draw.backward else 16), repeat=2):
             yield v.case((1, 2), v.around(v.draw.pick(v.places), (n, m)))
 
 
-def _ties(v: _Variant) -> Iterator[Case]:
+def _ties(v: Variant) -> Iterator[Case]:
     """Pairs at which the rounding of the coordinate picks the source."""
     if v.mode.startswith("nearest"):
         every = list(itertools.product(v.places, tie_pairs(v.mode)))
@@ -215,7 +151,7 @@ def _ties(v: _Variant) -> Iterator[Case]:
             yield v.case(leading, pairs, layout=layout)
 
 
-def _scales(v: _Variant) -> Iterator[Case]:
+def _scales(v: Variant) -> Iterator[Case]:
     """Scale factors at which the spelling, a shortcut or the rounding of the length matters."""
     spellings = [(each, None) for each in SCALES] + [
         (each, True) for each in v.draw.share(SCALES, 4)
@@ -235,7 +171,7 @@ def _scales(v: _Variant) -> Iterator[Case]:
         yield v.case((1, 2), v.pairs(v.counts[0]), corners, "scale")
 
 
-def _tails(v: _Variant) -> Iterator[Case]:
+def _tails(v: Variant) -> Iterator[Case]:
     """Widths, channels, rows and batches either side of a vector or a block."""
     draw = v.draw
     for length in draw.share(axes.TAILS[:-1], 3 if draw.backward else 2):
@@ -258,7 +194,7 @@ def _tails(v: _Variant) -> Iterator[Case]:
         yield v.case((1, 2), pairs[-count:], draw.pick(v.corners), layout=draw.pick(axes.PLAIN))
 
 
-def _long_axes(v: _Variant) -> Iterator[Case]:
+def _long_axes(v: Variant) -> Iterator[Case]:
     """Coordinates and sums that a narrow type cannot hold."""
     if v.draw.round % 4:
         return
@@ -268,7 +204,7 @@ def _long_axes(v: _Variant) -> Iterator[Case]:
             yield v.case((1, 1), pairs, v.draw.pick(v.corners), data=data)
 
 
-def _launch_limits(v: _Variant) -> Iterator[Case]:
+def _launch_limits(v: Variant) -> Iterator[Case]:
     """One axis, or a product of two, at CUDA's grid limit; all the others tiny."""
     draw = v.draw
     if draw.round % 4:
@@ -292,7 +228,21 @@ def _launch_limits(v: _Variant) -> Iterator[Case]:
             yield v.case((1, 257), put([(1, 1)] * count, 0, (255, 256)))
 
 
-def _repeats(v: _Variant) -> Iterator[Case]:
+def _wide_strides(v: Variant) -> Iterator[Case]:
+    """A step from one row, channel or image to the next that 16 bits cannot hold."""
+    if v.draw.round % 4 or not (v.draw.is_main or v.draw.round):
+        return
+    longest = axes.LAUNCH[-1]
+    for count in v.counts if not v.draw.backward else [v.draw.pick(v.counts)]:
+        if count > 1:
+            for leading in ((1, 2), (2, 1))[: 2 - v.draw.backward]:
+                yield v.case(leading, [(1, 1), (259, 257), (255, 256)][-count:])
+        # Two rows; or, where there are none, two channels.
+        for pair in ((longest, 3), (3, longest)) if count < 3 else ():
+            yield v.case((1, 3 - count), [(2, 2), pair][-count:])
+
+
+def _repeats(v: Variant) -> Iterator[Case]:
     """Shapes that were seen before: in the same case, and in every other cell and layout."""
     for count in v.counts:
         for after, spelling in zip((*AFTERS, AFTERS[1]), ("size", "size", "scale"), strict=True):
@@ -301,7 +251,7 @@ def _repeats(v: _Variant) -> Iterator[Case]:
             yield v.case((2, 3), [(2, 3), (3, 7), (5, 4)][-count:], layout=layout)
 
 
-def _models(v: _Variant) -> Iterator[Case]:
+def _models(v: Variant) -> Iterator[Case]:
     if v.draw.round > 1 or not (v.draw.is_main or v.draw.round):
         return
     for shape, call, layout, in_quick in MODELS:
@@ -310,7 +260,7 @@ def _models(v: _Variant) -> Iterator[Case]:
             yield v.draw.case(shape, call, layout=layout)
 
 
-def _refusals(v: _Variant) -> Iterator[Case]:
+def _refusals(v: Variant) -> Iterator[Case]:
     """One broken rule each, after the valid call that they were made from."""
     if v.draw.backward or v.draw.round > 1:
         return
@@ -322,7 +272,7 @@ def _refusals(v: _Variant) -> Iterator[Case]:
             yield replace(valid, shape=shape, call=call)
 
 
-def _past_the_end(v: _Variant) -> Iterator[Case]:
+def _past_the_end(v: Variant) -> Iterator[Case]:
     """The shortest output at which float32 rounds the last coordinate up to n, needing the clamp.
 
     It is twenty times the size of any other case, so only one cell has it; `limits` has float32.
@@ -331,7 +281,7 @@ def _past_the_end(v: _Variant) -> Iterator[Case]:
         yield v.case((1, 1), [(33, 4_282_846)])
 
 
-def _beyond_pytorch(v: _Variant) -> Iterator[Case]:
+def _beyond_pytorch(v: Variant) -> Iterator[Case]:
     """A dtype that PyTorch refuses in this mode gets a few cases, with values that all can hold."""
     data = "noise" if v.copies or v.draw.is_float else "index"
     for count in v.counts:
@@ -345,6 +295,9 @@ _BLOCKS = (
     _geometry,
     _unit_axes,
     _shortcuts,
+    _images,
+    _equal_axes,
+    _empty,
     _values,
     _small_pairs,
     _ties,
@@ -352,6 +305,7 @@ _BLOCKS = (
     _tails,
     _long_axes,
     _launch_limits,
+    _wide_strides,
     _repeats,
     _models,
     _refusals,
@@ -372,7 +326,7 @@ def cases(draw: Draw) -> Iterator[Case]:
             yield draw.case((1, 2, *[3] * count), Interpolate(size=(4,) * count, mode=mode))
         return
     for antialias in [False] * (mode != "lanczos") + [True] * (mode in ANTIALIASED):
-        variant = _Variant(draw, antialias)
+        variant = Variant(draw, antialias)
         typical = variant.case((1, 1), [(2, 3)] * variant.counts[0])
         in_pytorch = typical.ruling.standing is Standing.VALID
         for block in _BLOCKS if in_pytorch else (_beyond_pytorch,):

@@ -134,6 +134,25 @@ def _short_axes(draw: Draw) -> Iterator[Case]:
     yield _case(draw, (1, 1, 1), [(2, 3)])
 
 
+def _shortcuts(draw: Draw) -> Iterator[Case]:
+    """The same amounts on every axis, as around a convolution, where fast paths live."""
+    amounts = ((1, 1), (2, 2), (3, 3), (0, 1), (1, 0))
+    every = list(itertools.product(FORMS, amounts, axes.PLAIN[:2], (False, True)))
+    usual = [row for row in every if row[:2] == ((4, 2), (1, 1))]
+    rarer = [row for row in every if row not in usual and (row[0] in FORMS[1::2] or not row[3])]
+    for (rank, padded), pair, layout, fits in (*usual, *draw.share(rarer, 30)):
+        # Some fast paths want whole vectors, of channels or along a row.
+        lengths = (4, 4, 16)[-padded:] if fits else draw.distinct(padded, 4, 7)
+        leading = ((1, 16) if fits else (2, 3))[padded - rank :]
+        yield _case(draw, (*leading, *lengths), [pair] * padded, layout=layout)
+
+
+def _large(draw: Draw) -> Iterator[Case]:
+    """Enough work for threads, which PyTorch starts at 32,768 elements."""
+    for layout in draw.share(axes.PLAIN[:2], 2) if draw.round % 4 == 0 else ():
+        yield _case(draw, (2, 3, 71, 79), [(2, 3), (4, 1)], layout=layout)
+
+
 def _nothing_to_do(draw: Draw) -> Iterator[Case]:
     """Calls that could return a view of the input; empty lists and empty axes."""
     for rank, padded in draw.share(FORMS, 3):
@@ -199,6 +218,15 @@ def _launch_limits(draw: Draw) -> Iterator[Case]:
         yield _case(draw, (1, 257, 255, 1), [(1, 0), (0, 0)])
 
 
+def _wide_strides(draw: Draw) -> Iterator[Case]:
+    """A step from one row, channel or image to the next that 16 bits cannot hold."""
+    if draw.round % 4 == 0 and (draw.is_main or draw.round):
+        longest = axes.LAUNCH[-1]
+        yield _case(draw, (1, 2, longest), [(1, 2)])
+        for shape in ((1, 1, 2, longest), (1, 2, 259, 255), (2, 1, 259, 255)):
+            yield _case(draw, shape, [(0, 0), (2, 1)])
+
+
 def _repeats(draw: Draw) -> Iterator[Case]:
     """Shapes that were seen before: in the same case, and in every other cell and layout."""
     constant = draw.cell.mode == "constant" and not draw.backward
@@ -234,10 +262,13 @@ _BLOCKS = (
     _more_ranks,
     _amounts,
     _short_axes,
+    _shortcuts,
+    _large,
     _nothing_to_do,
     _values,
     _tails,
     _launch_limits,
+    _wide_strides,
     _repeats,
     _models,
     _refusals,

@@ -10,9 +10,9 @@ from typing import Any
 from opconform.conformance.cases import Case, Cell
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw
-from opconform.conformance.matrix.interpolate import RATIOS, Pair
 from opconform.conformance.matrix.pairwise import pairwise
 from opconform.conformance.matrix.ties import tie_pairs
+from opconform.conformance.matrix.variant import RATIOS, Pair
 from opconform.spec.answers import Standing
 from opconform.spec.convention import BOXES, WORDED, Convention, Coordinate, Filter, Integer, Single
 from opconform.spec.dtypes import DTYPES, is_integral
@@ -104,9 +104,12 @@ class _Maker:
         pairs = [(n, n) for n in draw.distinct(rank, 1, 3 if rank > 2 else 4)]
         for at in resized:
             n = draw.pick(small)
-            pairs[at] = {"grow": (n, n + draw.between(1, 2)), "shrink": (n + 1, n)}.get(
-                others, (n, n)
-            )
+            pairs[at] = {
+                "grow": (n, n + draw.between(1, 2)),
+                "shrink": (n + 1, n),
+                "double": (n, 2 * n),
+                "half": (2 * n, n),
+            }.get(others, (n, n))
         pairs[draw.pick(resized) if which is None else resized[-1 - which % len(resized)]] = pair
         shape, out = zip(*pairs, strict=True)
         return draw.case(shape, Resample(setting, out), **details)
@@ -127,8 +130,11 @@ def _geometry(make: _Maker) -> Iterator[Case]:
 
 
 def _each_setting(make: _Maker) -> Iterator[Case]:
-    """Every setting grows and shrinks on plain data, whatever the other blocks gave it."""
-    for ratio in ("grow", "shrink"):
+    """Every setting grows and shrinks on plain data, whatever the other blocks gave it.
+
+    In float32 it also doubles and halves every axis at once, where fast paths live.
+    """
+    for ratio in ("grow", "shrink", *("double", "half") * make.draw.is_main):
         for _ in range(make.count):
             yield make.case(RATIOS[ratio](make.draw, 12), ratio)
 

@@ -111,7 +111,7 @@ def free_scales(call: Interpolate, shape: Shape) -> list[float] | None:
 def sized(call: Interpolate, shape: Shape) -> Shape:
     """The output's shape, for a library that takes nothing else."""
     if free_scales(call, shape):
-        raise Unsupported("it takes sizes, so its step cannot be 1 / scale_factor")
+        raise Unsupported("it is given sizes, so its step cannot be 1 / scale_factor")
     return call.out_shape(shape)
 
 

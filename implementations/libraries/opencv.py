@@ -20,12 +20,24 @@ _COPIED = (*_COMPUTED, "int8", "int32")
 cv2.setNumThreads(1)  # the workers already fill the cores
 
 
-def resize(x: Array, shape: Shape, convention: Preset) -> Array:
+def _resized(x: Array, size: Shape | None, convention: Preset, **scales: float) -> Array:
     spellings.of_preset(convention, "opencv")
     require(x.dtype, *(_COPIED if "nearest" in convention.mode else _COMPUTED))
     flag = getattr(cv2, spellings.opencv_flag(convention))
-    y: Array = cv2.resize(x, tuple(shape[1::-1]), interpolation=flag)
+    y: Array = cv2.resize(x, size, interpolation=flag, **scales)
     return y[..., None] if y.ndim < x.ndim else y  # the bindings drop an axis of one channel
+
+
+def resize(x: Array, shape: Shape, convention: Preset) -> Array:
+    return _resized(x, tuple(shape[1::-1]), convention)
+
+
+def by_scales(x: Array, convention: Preset, scales: Sequence[float]) -> Array:
+    """Of an array of (N, C, ...). OpenCV rounds the output's lengths to the nearest."""
+    factors = spellings.opencv_scales(scales)
+    planes = x.reshape(-1, *(1, *x.shape[2:])[-2:])
+    y = np.stack([_resized(plane, None, convention, **factors) for plane in planes])
+    return y.reshape(*x.shape[:2], *y.shape[2 - x.ndim :])
 
 
 def interpolate(x: Array, **options: Any) -> Array:
@@ -36,7 +48,8 @@ def pad(x: Array, pad: Sequence[int], **options: Any) -> Array:
     call = Pad(pad, **options)
     (top, bottom, left, right), name = spellings.opencv_border(call, x.shape)
     require(x.dtype, *_COPIED)
-    border, value, shape = getattr(cv2, name), call.as_float(), call.nominal_shape(x.shape)
+    border, value = getattr(cv2, name), spellings.opencv_value(call)
+    shape = call.nominal_shape(x.shape)
 
     def padded(plane: Array, wanted: Shape) -> Array:
         y: Array = cv2.copyMakeBorder(plane, top, bottom, left, right, border, value=value)

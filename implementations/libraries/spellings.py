@@ -43,10 +43,6 @@ def onnx_attributes(settings: Any) -> dict[str, Any]:
     return {k: int(v) if isinstance(v, bool) else v for k, v in given.items() if v is not False}
 
 
-def onnx_scaled(settings: Preset, scales: Sequence[float]) -> str:
-    return written("Resize", "x", scales=scales, **onnx_attributes(settings))
-
-
 def onnx_pad(call: Pad, shape: Shape) -> tuple[list[int], str]:
     amounts = widths(call, shape)
     mode = named(
@@ -57,6 +53,18 @@ def onnx_pad(call: Pad, shape: Shape) -> tuple[list[int], str]:
 
 def opencv_flag(settings: Preset) -> str:
     return "INTER_" + settings.mode.upper().replace("-", "_")
+
+
+def opencv_scales(scales: Sequence[float]) -> dict[str, float]:
+    """From a scale for each axis of (N, C, ...)."""
+    if len(scales) > 4:
+        raise Unsupported("it resizes only height and width")
+    return {"fx": scales[-1], "fy": scales[-2]}
+
+
+def opencv_value(call: Pad) -> tuple[float, ...]:
+    """A lone number would be the value of the first channel, and leave the others 0."""
+    return (call.as_float(),) * 4
 
 
 def opencv_border(call: Pad, shape: Shape) -> tuple[list[int], str]:
@@ -128,6 +136,21 @@ RESIZES: Mapping[str, Callable[[Any, Sequence[object]], str]] = {
 }
 
 
+# The libraries that also take a scale for each axis, whose inverse is then the step.
+SCALED: Mapping[str, Callable[[Preset, Sequence[float]], str]] = {
+    "onnxruntime": lambda settings, scales: written(
+        "Resize", "x", scales=list(scales), **onnx_attributes(settings)
+    ),
+    "opencv": lambda settings, scales: written(
+        "cv2.resize",
+        "x",
+        None,
+        f"interpolation=cv2.{opencv_flag(settings)}",
+        **opencv_scales(scales),
+    ),
+}
+
+
 def _onnx_pad(call: Pad, shape: Shape) -> str:
     pads, mode = onnx_pad(call, shape)
     value = {"constant_value": call.value} if mode == "constant" and call.value else {}
@@ -136,7 +159,7 @@ def _onnx_pad(call: Pad, shape: Shape) -> str:
 
 def _opencv_pad(call: Pad, shape: Shape) -> str:
     amounts, border = opencv_border(call, shape)
-    value = {"value": call.as_float()} if call.mode == "constant" else {}
+    value = {"value": opencv_value(call)} if call.mode == "constant" else {}
     return written("cv2.copyMakeBorder", "x", *amounts, f"cv2.{border}", **value)
 
 

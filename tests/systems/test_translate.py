@@ -1,3 +1,5 @@
+import cv2
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,11 +17,30 @@ def translate(cli):
 
 
 def test_identical_settings_were_run_on_the_library(translate):
-    outcome = translate("--to", "onnxruntime", "mode=bicubic", "antialias=True")
+    outcome = translate("--to", "onnxruntime", "nn.UpsamplingBilinear2d(size=(h, w))")
     assert outcome.status == 0
-    assert "cubic_coeff_a=-0.5, exclude_outside=1, antialias=1" in outcome.output
+    assert "mode='linear', coordinate_transformation_mode='align_corners'" in outcome.output
     assert "\nidentical\n" in outcome.output
     assert (outcome.saved["ran"], outcome.saved["pairs"]) == ("library", 196)
+
+
+def test_a_difference_that_needs_the_height_to_change_is_found(translate):
+    outcome = translate("--to", "onnxruntime", "mode=bicubic", "antialias=True")
+    assert "cubic_coeff_a=-0.5, exclude_outside=1, antialias=1" in outcome.output
+    assert (outcome.status, outcome.saved["fault"]) == (1, "PyTorch")  # quirk.column.1
+    assert "every reduction to width 1" in outcome.output
+
+
+def test_opencv_takes_a_scale_and_rounds_the_length_to_even(translate):
+    outcome = translate("--to", "opencv", "scale_factor=0.5 mode=bilinear", "--shape", "1x3x9x9")
+    assert "fx=0.5, fy=0.5" in outcome.saved["settings"]
+    assert (outcome.status, outcome.saved["differing"]) == (0, [[3, 1], [7, 3], [11, 5]])
+
+
+def test_the_printed_border_fills_every_channel_of_an_image(translate):
+    printed = translate("--to", "opencv", "F.pad(x, (1, 0), value=5.0)").saved["settings"]
+    padded = eval(printed, {"cv2": cv2, "x": np.ones((1, 1, 3), np.float32)})
+    assert padded.tolist() == [[[5, 5, 5], [1, 1, 1]]]
 
 
 def test_the_sizes_that_differ_are_listed(translate):
@@ -74,7 +95,7 @@ def test_pad_amounts_come_in_the_librarys_order(translate):
 
 def test_from_finds_the_pytorch_call(translate):
     outcome = translate("--from", "pillow", "image.resize(size, Image.BICUBIC)")
-    assert outcome.status == 0
+    assert outcome.saved["differing"] == [[n, 1] for n in range(2, 15)]  # quirk.column.1
     assert "mode='bicubic', antialias=True" in outcome.saved["pytorch"]
 
 
@@ -94,8 +115,11 @@ def test_an_absent_library_is_said_to_be_only_a_preset(translate, monkeypatch, t
         (["--to", "opencv", "F.interpolate(x, "], "cannot read"),
         (["--to", "opencv", "mode=area", "--shape", "1x1x4x4"], "needs a size"),
         (["--to", "opencv", "size=99999,99999", "--shape", "1x1x4x4"], "needs more than"),
-        (["--from", "opencv", "cv2.resize(x, s, cv2.INTER_LINEAR_EXACT)"], "unknown mode"),
-        (["--from", "opencv", "cv2.resize(x, None, fx=2, interpolation=INTER_AREA)"], "'fx'"),
+        (["--from", "opencv", "interpolation=cv2.INTER_LINEAR_EXACT"], "unknown mode"),
+        (["--from", "opencv", "cv2.resize(x, s, cv2.INTER_CUBIC)"], "there as dst"),
+        (["--from", "opencv", "cv2.resize(x, None, None, 2, 2, INTER_AREA)"], "sizes only"),
+        (["--from", "pillow", "image.resize(s, Image.BICUBIC, (0, 0, 4, 4))"], "by its name"),
+        (["--from", "opencv", "cv2.resize(x, None, fx=2, interpolation=INTER_AREA)"], "sizes only"),
         (["--from", "onnxruntime", "model.onnx"], "models are not read"),
         (["mode=area"], "either --to"),
     ],
