@@ -124,7 +124,9 @@ def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
         return Diagnosis(Explanation("scale", summary, fix, "resize.step.1"), fitted=True)
     elif fitted:
         summary = "the step is in / out, although a scale_factor was given"
-    return Diagnosis(Explanation("scale", summary, fix, "resize.step.1"), fitted)
+    # A narrow type may hold the step of a size exactly, and not that of a scale.
+    follows = () if fitted else ("precision",)
+    return Diagnosis(Explanation("scale", summary, fix, "resize.step.1", follows=follows), fitted)
 
 
 def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:

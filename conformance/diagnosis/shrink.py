@@ -32,6 +32,9 @@ def _simpler(case: Case, least: int) -> Iterator[Case]:
     by_scale = isinstance(call, Interpolate) and call.scale_factor is not None
     if by_scale and min(case.forward_shape) > 0:
         yield with_pairs(case, {})
+        if least == 1:
+            # The scale may fail where its own sizes pass, though other sizes fail too.
+            yield with_pairs(case, dict.fromkeys(resized, (2, 1)))
     for at, length in enumerate(case.shape):
         if at not in resized or by_scale:
             floor = least if at in resized or at in padded else 1

@@ -99,8 +99,9 @@ def _images(v: Variant) -> Iterator[Case]:
         pairs = ([(251, 5471)], [(43, 71), (59, 79)], [(5, 7), (17, 27), (23, 29)])[count - 1]
         # Each pair of direction, layout and corners occurs.
         for grows, packed in draw.share(list(itertools.product((True, False), repeat=2)), 4):
-            way, layout, corners = 2 * grows - 1, layouts[packed], v.corners[-(grows == packed)]
-            yield v.case((2, 3), [pair[::way] for pair in pairs], corners, layout=layout)
+            turned = [(n, m) if grows else (m, n) for n, m in pairs]
+            corners = v.corners[-1 if grows == packed else 0]
+            yield v.case((2, 3), turned, corners, layout=layouts[packed])
 
 
 def _equal_axes(v: Variant) -> Iterator[Case]:

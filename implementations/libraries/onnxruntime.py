@@ -111,5 +111,5 @@ def describe_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
     if operator == "pad":
         return spellings.PADS["onnxruntime"](Pad(*rest, **options), first.shape)
     if operator == "interpolate" and (scaled := _scaled(Interpolate(**options), first.shape)):
-        return spellings.onnx_scaled(*scaled)
+        return spellings.SCALED["onnxruntime"](*scaled)
     return spellings.RESIZES["onnxruntime"](*_LIBRARY.arguments(operator, first, *rest, **options))

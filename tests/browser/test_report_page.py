@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect, sync_playwright
 
-from gate.kernels import hostile_run, save
+from gate.switchable import hostile_run, save
 from opconform.cli import main
 
 FAULTY = """

@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from gate.kernels import KNOWN, PADS, padding, save
+from gate.switchable import KNOWN, PADS, padding, save
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from gate.kernels import DECLINED, KNOWN, SECOND, SPREAD, hostile_run
+from gate.switchable import DECLINED, KNOWN, SECOND, SPREAD, hostile_run
 from opconform import baselines, saved
 
 REASON = "reason = '''\nTracked as bug #7.\n\n[not a table]\n'''  # beside the reason"

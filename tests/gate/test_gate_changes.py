@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from gate.kernels import CRASH, DECLINED, KNOWN, PADS, SECOND, SPREAD, linear, padding, save
+from gate.switchable import CRASH, DECLINED, KNOWN, PADS, SECOND, SPREAD, linear, padding, save
 from opconform.conformance import matrix, pool
 
 UPDATE = ["--update-baseline"]

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gate.kernels import CRASH, DECLINED, KNOWN, PADS, SECOND, padding
+from gate.switchable import CRASH, DECLINED, KNOWN, PADS, SECOND, padding
 
 PLUGINS = ["-p", "opconform.pytest_plugin", "-p", "xdist.plugin", "--disable-plugin-autoload"]
 

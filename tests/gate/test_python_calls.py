@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import opconform
-from gate.kernels import KNOWN, PADS, padding
+from gate.switchable import KNOWN, PADS, padding
 
 SMALL = {"keywords": PADS, "jobs": 1}
 

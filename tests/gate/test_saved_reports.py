@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from gate.kernels import DECLINED, HOSTILE, KNOWN, SECOND, SPREAD, hostile_run, padding, save
+from gate.switchable import DECLINED, HOSTILE, KNOWN, SECOND, SPREAD, hostile_run, padding, save
 from opconform import saved
 from opconform.reports import markdown
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gate.kernels import KNOWN, PADS, padding
+from gate.switchable import KNOWN, PADS, padding
 
 OWN = "pad:int16:1x2x9:mode=reflect:pad=3,4"
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gate.kernels import KNOWN, PADS, SECOND, padding, save
+from gate.switchable import KNOWN, PADS, SECOND, padding, save
 from opconform.conformance.selection import Plan, Selection
 from opconform.spec.operators import OPERATORS
 
@@ -37,9 +37,11 @@ def test_shards_are_even_and_share_no_cell():
         plan = Plan(selection, OPERATORS)
         plan.keep_shard(index, 3)
         cells += plan.cells
-        sizes.append(sum(map(len, plan.batches())))
+        sizes.append(list(map(len, plan.batches())))
     assert sorted(cells) == sorted(Plan(selection, OPERATORS).cells)
-    assert max(sizes) < 1.02 * min(sizes)
+    # No cell can move from the fullest shard to the emptiest and make them more even.
+    fullest, emptiest = max(sizes, key=sum), min(sizes, key=sum)
+    assert sum(fullest) - sum(emptiest) <= min(fullest)
 
 
 def test_a_missing_or_doubled_shard_is_refused(cli, saved):

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 import xmlschema
 
-from gate.kernels import DECLINED, KNOWN, PADS, SECOND, hostile_run, padding, save
+from gate.switchable import DECLINED, KNOWN, PADS, SECOND, hostile_run, padding, save
 
 
 @pytest.fixture(scope="module")
