@@ -1,5 +1,6 @@
 """The command line. Each module of `commands` defines one command."""
 
+import atexit
 import gc
 import importlib
 import pkgutil
@@ -19,6 +20,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(50_000)  # cases are many small objects, and hold no cycles
+        atexit.register(gc.freeze)  # nor need the interpreter search them on its way out
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
