@@ -50,6 +50,8 @@ class Guarded:
     def __init__(self, shape: Shape, dtype: DType, layout: str, values: Array | None = None):
         self.geometry, length = _placed(layout, shape)
         raw = np.empty(length * dtype.itemsize + _ALIGNMENT, np.uint8)
+        # The slack goes along to a program, and must hold nothing of an earlier reply.
+        raw[:_ALIGNMENT] = raw[-_ALIGNMENT:] = 0
         skip = -address(raw) % _ALIGNMENT
         self._bytes = raw[skip : skip + length * dtype.itemsize]
         self.buffer = self._bytes.view(dtype)

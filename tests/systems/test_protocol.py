@@ -5,12 +5,15 @@ import shlex
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from opconform.conformance.buffers import Guarded
 from opconform.implementations.errors import Unsupported
 from opconform.implementations.programs import protocol
+from opconform.implementations.surroundings import Surrounded
 
 FILL = "fill_:int64:2x3:value=9007199254740993:layout=stepped"
 INVALID = "fill_:uint8:2:value=256"
@@ -137,3 +140,15 @@ def test_only_a_well_formed_reply_gives_bytes(reply):
         payload = None
     is_whole = reply.startswith(b"ok 4\n") and reply[9:].startswith(protocol.END)
     assert payload == (reply[5:9] if is_whole else None)
+
+
+def test_a_request_holds_nothing_of_an_earlier_reply(monkeypatch):
+    """A closing line at the end of a buffer would be taken for a reply that is too short."""
+
+    def reused(size, dtype):
+        return np.resize(np.frombuffer(protocol.END, dtype), size).copy()
+
+    monkeypatch.setattr(np, "empty", reused)
+    views = [Guarded((n,), np.dtype(np.uint8), "dense").view for n in range(1, 40)]
+    for view in views:
+        assert b"end" not in Surrounded.of(view).memory.tobytes()
