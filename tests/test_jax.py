@@ -6,6 +6,8 @@ from functools import partial
 
 import jax
 import numpy as np
+import pytest
+import torch
 
 from opconform import reference
 from opconform.implementations import jax as kernels
@@ -54,6 +56,20 @@ def test_a_preset_works_under_jit_and_grad():
     np.testing.assert_allclose(y, reference.resize(x, y.shape, "acl-neon"), atol=1e-6)
     expected = reference.resize_backward(np.asarray(y), x.shape, "acl-neon")
     np.testing.assert_allclose(backward(y)[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("lines", [1, 9, 10, 64, 200])
+def test_sums_may_have_more_terms_than_their_arrays_have_elements(lines):
+    # A line has 224 terms, so the tenth starts a second block.
+    rng = np.random.default_rng(lines)
+    x, grad = rng.random((1, lines, 1, 8)), rng.random((1, lines, 1, 64))
+    held = torch.from_numpy(x).requires_grad_()
+    expected = torch.nn.functional.interpolate(held, (1, 64), mode="bicubic")
+    expected.backward(torch.from_numpy(grad))
+    y = kernels.interpolate(x, (1, 64), mode="bicubic")
+    np.testing.assert_allclose(y, expected.detach(), atol=1e-12)
+    back = kernels.interpolate_backward(grad, x.shape, (1, 64), mode="bicubic")
+    np.testing.assert_allclose(back, held.grad, atol=1e-12)
 
 
 def test_what_jax_cannot_hold_is_unsupported(cli):

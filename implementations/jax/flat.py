@@ -91,7 +91,7 @@ def _sums(x: Array, passes: Passes, integer: Integer, transposed: bool) -> Array
     parts = components(x)[..., None]
     steps, shape = [], list(parts.shape)
     memory, offset, strides = _flatten(parts)
-    most = memory.size
+    most, terms = memory.size, 0
     for at, table in passes or [(parts.ndim - 1, _ONE_TAP)]:
         taps, weight = table.packed_transpose if transposed else table.packed
         shape[at] = table.in_size if transposed else table.out_size
@@ -100,13 +100,15 @@ def _sums(x: Array, passes: Passes, integer: Integer, transposed: bool) -> Array
         axes = [n for axis in others for n in (shape[axis], strides[axis], dense[axis])]
         axes += len(taps), strides[at], dense[at]
         steps.append(([offset, lines * len(taps)], axes, taps, weight, table.fixed))
-        most, offset, strides = max(most, lines * max(len(taps), shape[at])), 0, dense
+        most, terms = max(most, len(taps), lines * shape[at]), max(terms, lines * len(taps))
+        offset, strides = 0, dense
     out_shape = tuple(shape[: x.ndim])
-    if most > _LARGE:
+    if max(most, terms) > _LARGE:
         held = jax.device_put(x)
         y = traced.scatter(held, passes) if transposed else traced.weigh(held, passes, integer)
         return np.array(y)
-    size = bucket(most)
+    # Only a bucket that is walked in one step has to hold all the terms.
+    size = bucket(max(most, min(terms, walks.BLOCK + 1)))
     total: Any = padded(memory, size, np.float64)
     for turn, (header, axes, taps, weight, fixed) in enumerate(steps, 1):
         if fixed or (turn == len(steps) and is_integral(x.dtype)):

@@ -10,6 +10,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from opconform.spec.convention import WHOLE_WITHIN
 from opconform.spec.dtypes import Array
@@ -19,6 +20,9 @@ NO_TABLE = -1
 KEEP, TO_EVEN, HALF_UP, TO_ZERO, UP = range(5)
 # Only a plan with more axes than this has a program of its own.
 _AXES = 6
+# In a bucket above this size, sums loop over blocks of terms, so that its unused part costs little.
+# In smaller buckets, and for copies, the loop costs more than it saves.
+BLOCK = 2048
 
 
 def plan(header: Sequence[int], axes: Sequence[int]) -> Array:
@@ -26,16 +30,16 @@ def plan(header: Sequence[int], axes: Sequence[int]) -> Array:
     return np.array([*header, *[0] * (HEADER - len(header)), *filler, *axes], np.int64)
 
 
-def _places(size: int, walk: jax.Array) -> Iterator[tuple[jax.Array, jax.Array, jax.Array]]:
+def _places(indices: jax.Array, walk: jax.Array) -> Iterator[tuple[jax.Array, ...]]:
     """For each axis, the place of each element on it, and the axis's other two numbers.
 
     Float64 holds every index exactly, and unlike integers it can be divided by a product.
     """
-    rest, reciprocal = jnp.arange(size, dtype=jnp.float64), 1 / walk
+    rest, reciprocal = indices.astype(jnp.float64), 1 / walk
     for at in range(HEADER, len(walk), 3):
         length, *others = (walk[at + turn].astype(jnp.float64) for turn in range(3))
         outer = jnp.floor((rest + 0.5) * reciprocal[at])
-        yield rest - outer * length, *others  # type: ignore[misc]
+        yield rest - outer * length, *others
         rest = outer
 
 
@@ -56,9 +60,9 @@ def repeat(size: int, walk: jax.Array) -> jax.Array:
 @jax.jit
 def fill(memory: jax.Array, walk: jax.Array) -> jax.Array:
     """The header goes on with the offset and the count. An axis has a length and a stride."""
-    size = len(memory)
-    address = sum((place * stride for place, stride, _ in _places(size, walk)), walk[2])
-    address = jnp.where(jnp.arange(size) < walk[3], address, size).astype(jnp.int32)
+    size, indices = len(memory), jnp.arange(len(memory))
+    address = sum((place * stride for place, stride, _ in _places(indices, walk)), walk[2])
+    address = jnp.where(indices < walk[3], address, size).astype(jnp.int32)
     return memory.at[address].set(_element(size, walk), mode="drop", wrap_negative_indices=False)
 
 
@@ -69,7 +73,7 @@ def gather(memory: jax.Array, walk: jax.Array, index: jax.Array) -> jax.Array:
     Where a table has -1, the result is the header's element.
     """
     address, least = walk[2], jnp.zeros(())
-    for place, stride, table in _places(len(memory), walk):
+    for place, stride, table in _places(jnp.arange(len(memory)), walk):
         source = jnp.where(table == NO_TABLE, place, _read(index, table + place))
         address, least = address + source * stride, jnp.minimum(least, source)
     return jnp.where(least < 0, _element(len(memory), walk), _read(memory, address))
@@ -94,13 +98,21 @@ def accumulate(x: jax.Array, walk: jax.Array, taps: jax.Array, weight: jax.Array
     An axis has a length, its stride in `x` and its stride in the result. The last axis counts the
     taps, each of which has its source in the low half of a word and its output in the high half.
     """
-    size = len(x)
-    *others, (tap, source_stride, output_stride) = _places(size, walk)
-    word = _read(taps, tap)
-    source, output = walk[0] + (word & 0xFFFFFFFF) * source_stride, (word >> 32) * output_stride
-    for place, in_x, in_result in others:
-        source, output = source + place * in_x, output + place * in_result
-    output = jnp.where(jnp.arange(size) < walk[1], output, size).astype(jnp.int32)
-    terms = _read(x, source) * _read(weight, tap)
-    total = jnp.zeros(size).at[output].add(terms, mode="drop", wrap_negative_indices=False)
+    size, width = len(x), min(len(x), BLOCK)
+
+    def add(block: jax.Array | int, total: jax.Array) -> jax.Array:
+        indices = block * width + jnp.arange(width)
+        *others, (tap, source_stride, output_stride) = _places(indices, walk)
+        word = _read(taps, tap)
+        source, output = walk[0] + (word & 0xFFFFFFFF) * source_stride, (word >> 32) * output_stride
+        for place, in_x, in_result in others:
+            source, output = source + place * in_x, output + place * in_result
+        output = jnp.where(indices < walk[1], output, size).astype(jnp.int32)
+        terms = _read(x, source) * _read(weight, tap)
+        return total.at[output].add(terms, mode="drop", wrap_negative_indices=False)
+
+    if size <= BLOCK:
+        total = add(0, jnp.zeros(size))
+    else:
+        total = lax.fori_loop(0, lax.div(walk[1] + BLOCK - 1, BLOCK), add, jnp.zeros(size))
     return _rounded(total, walk[2], walk[3].view(jnp.float64), walk[4].view(jnp.float64))
