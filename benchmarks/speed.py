@@ -140,10 +140,13 @@ def jax_bilinear() -> Row:
 
 
 def jobs() -> Row:
-    """The medians of five runs each, taken in turn."""
+    """The medians of five runs each, taken in turn, and the time that a shared host withheld."""
+    psutil.cpu_times_percent()
     runs = [command("check", "reference", "--jobs", count)[0] for count in "12" * 5]
+    stolen = getattr(psutil.cpu_times_percent(), "steal", 0)
     one, two = median(runs[::2]), median(runs[1::2])
-    return f"{two:.1f} s with 2", f"{one:.1f} s with 1", f"{one / two:.2f}x as fast"
+    ratio = f"{one / two:.2f}x as fast, {stolen}% steal"
+    return f"{two:.1f} s with 2", f"{one:.1f} s with 1", ratio
 
 
 def memory() -> Row:
