@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -22,9 +23,11 @@ from tabulate import tabulate
 
 from benchmarks import numpy_kernel
 from opconform.conformance import matrix
-from opconform.conformance.selection import sample
-from opconform.conformance.trial import attempt, make_input
-from opconform.implementations.targets import Source, load
+from opconform.conformance.judging.calls import call, make_inputs
+from opconform.conformance.judging.invocation import InProcess
+from opconform.conformance.selection.sampling import sample
+from opconform.implementations.loading.source import Source
+from opconform.implementations.loading.targets import load
 
 Row = tuple[str, str, str]
 KERNEL = numpy_kernel.__file__
@@ -97,6 +100,9 @@ def sweep(limit: int = 512) -> Row:
 class _Stopwatch:
     seconds = 0.0
 
+    def timing(self, invocation: object) -> "_Stopwatch":
+        return self
+
     def __enter__(self) -> None:
         self.seconds -= time.perf_counter()
 
@@ -108,14 +114,14 @@ def jax_matrix() -> Row:
     """Ours includes every compilation. The peer's cases are spread through the same run."""
     import jax
 
-    target, kernels = load(Source("jax")), Source("jax").module()
+    own, jitting = _Stopwatch(), _Stopwatch()
+    target, kernels = InProcess(load(Source("jax")), own), Source("jax").module()
     cases = [case for cell in matrix.cells() for case in matrix.cases(cell)]
     valid = [c for c in cases if c.op in ("interpolate", "pad") and c.ruling.standing == "valid"]
     some = set(sample([case for case in valid if case.dtype == "float32"], 100, 0))
-    own, jitting = _Stopwatch(), _Stopwatch()
     gc.freeze()
     for case in cases:
-        attempt(target, case, make_input(case), own)
+        call(target, replace(case, after=None), make_inputs(case))
         if case in some:
             x = jax.device_put(np.ones(case.shape, np.float32))
             with jitting:

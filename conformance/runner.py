@@ -1,22 +1,23 @@
 """A check from start to end: targets and a selection in, a saved run out."""
 
 import platform
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import Any, Self
 
 import numpy as np
 
 from opconform import __version__
-from opconform.conformance import tally
-from opconform.conformance.cases import Cell
+from opconform.conformance import matrix
+from opconform.conformance.cases.case import Cell
+from opconform.conformance.cases.ids import case_id
 from opconform.conformance.diagnosis.cell import diagnose
-from opconform.conformance.groups import pack
-from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Judgement, Verdict
-from opconform.conformance.pool import Pool, Worker
-from opconform.conformance.record import (
+from opconform.conformance.judging.judgement import Judgement, Verdict
+from opconform.conformance.judging.witness import Installed
+from opconform.conformance.results import tally
+from opconform.conformance.results.record import (
     CellCounts,
     Chosen,
     Environment,
@@ -24,30 +25,44 @@ from opconform.conformance.record import (
     Shard,
     Subject,
     TargetRun,
-    witness,
+    departures,
 )
-from opconform.conformance.selection import Batch, Plan, Selection
-from opconform.conformance.witness import Installed
-from opconform.implementations.errors import UsageError
-from opconform.implementations.targets import Offer, Source
+from opconform.conformance.selection import gaps
+from opconform.conformance.selection.plan import Batch, Plan
+from opconform.conformance.selection.selection import Selection
+from opconform.conformance.workers.chunks import pack
+from opconform.conformance.workers.pool import Pool
+from opconform.conformance.workers.worker import Worker
+from opconform.errors import Stopped
+from opconform.implementations.loading.source import Source
 from opconform.spec.answers import ALLOWANCES
 
 # Wraps the finished batches of a target, given its name and their number, to show progress.
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
-# The precedents that a run's targets have set so far, by case id.
-Earlier = dict[str, dict[bytes, Judgement]]
+# The verdict cache of each case, by its id, as a run's targets have filled it so far.
+Caches = dict[str, dict[bytes, Judgement]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class RunOptions:
+    """Once `stop` is set, a run ends with what it has judged.
+
+    `lenient` has the names of the targets whose baselines are older than the refusal of a gap in
+    what is checked. For those, a gap is a note.
+    """
+
     jobs: int
     timeout: float
     allow: Sequence[str] = ()
     progress: Progress = lambda batches, name, count: batches
+    stop: Event = field(default_factory=Event)
+    lenient: Collection[str] = ()
 
     def pool(self, source: Source, most_jobs: int = 0) -> Pool:
         allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in self.allow)
-        return Pool(source, min(self.jobs, most_jobs or self.jobs), self.timeout, allowed)
+        return Pool(
+            source, min(self.jobs, most_jobs or self.jobs), self.timeout, allowed, self.stop
+        )
 
     @property
     def arguments(self) -> list[str]:
@@ -58,73 +73,76 @@ class Settings:
 class _Job:
     """One cell. Only `run` holds a worker, so the rest is done while the workers are busy."""
 
-    def __init__(self, batch: Batch, earlier: Earlier | None) -> None:
-        self._batch, self._cases = batch, batch.cases
-        self._known = [] if earlier is None else [earlier.setdefault(id, {}) for id in batch.ids]
-        self._packed = pack(self._cases, self._known)
+    def __init__(self, batch: Batch, caches: Caches | None, stop: Event) -> None:
+        self._batch, self._stop = batch, stop
+        self._caches = [] if caches is None else [caches.setdefault(id, {}) for id in batch.ids]
+        self._packed = pack(batch.cases, self._caches)
 
     def run(self, worker: Worker) -> Self:
-        self._judgements = worker.judge(self._cases, self._packed)
-        self._causes = diagnose(worker, self._cases, self._judgements)
+        cases = self._batch.cases
+        judged = dict(zip(cases, worker.judge(cases, self._packed), strict=True))
+        for cache, judgement in zip(self._caches, judged.values(), strict=False):
+            if judgement.likeness and judgement.verdict in (Verdict.PASS, Verdict.EXCUSED):
+                cache.setdefault(judgement.likeness, judgement)
+        if self._stop.is_set():
+            judged = {c: each for c, each in judged.items() if each.verdict is not Verdict.NOT_RUN}
+            self._batch = self._batch.narrowed(judged.__contains__, whole=False)
+        self._judgements = list(judged.values())
+        at_fault = [judgement.instead or case for case, judgement in judged.items()]
+        self._causes = diagnose(worker, at_fault, self._judgements)
         return self
 
-    def count(self) -> CellCounts:
-        for precedents, judgement in zip(self._known, self._judgements, strict=False):
-            if judgement.likeness and judgement.verdict in (Verdict.PASS, Verdict.EXCUSED):
-                precedents.setdefault(judgement.likeness, judgement)
+    def counts(self) -> CellCounts | None:
+        """None if the run was stopped before any of its cases."""
+        if not self._judgements:
+            return None
         return tally.cell_run(self._batch, self._judgements, self._causes)
 
 
-def _plan(source: Source, offer: Offer, selection: Selection) -> Plan:
-    plan = Plan(selection, offer.operators, offer.sample)
-    for operator in offer.lacking_mode:
-        if len(modes := plan.modes(operator)) > 1:
-            raise UsageError(
-                f"{operator} in {source.text} has no mode parameter: add one, or say which mode "
-                f"it implements, as in -k {min(modes)}"
-            )
-    if not any(plan.batches()):
-        raise UsageError(
-            f"the selection matches no case of {source.text}, "
-            f"which offers {', '.join(offer.operators)}"
-        )
-    return plan
+def _subject(source: Source, options: RunOptions, **facts: Any) -> Subject:
+    command = ["opconform", "check", *source.arguments, *options.arguments]
+    return Subject(name=source.name, command=command, edition=matrix.EDITION, **facts)
 
 
 class Loaded:
-    """A target in its workers, with the plan of its cases."""
+    """A target in its workers, with the plan of its cases and notes on what that leaves out."""
 
-    def __init__(self, source: Source, pool: Pool, selection: Selection, settings: Settings):
-        self._pool, self._progress = pool, settings.progress
-        self.plan = _plan(source, pool.offer, selection)
+    def __init__(self, source: Source, pool: Pool, selection: Selection, options: RunOptions):
+        self._pool, self._options = pool, options
+        self.offer = pool.offer
+        self.plan = Plan(selection, self.offer.operators, self.offer.sample)
+        self.notes = gaps.of_target(source, self.offer, self.plan, source.name in options.lenient)
         self.environment = environment(pool.installed)
         shard = None
         if selection.shard:
             index, count = selection.shard
             shard = Shard(index=index, count=count, matrix=self.plan.keep_shard(index, count))
-        self.subject = Subject(
-            name=source.name,
-            about=pool.offer.about,
-            command=["opconform", "check", *source.arguments, *settings.arguments],
+        self.subject = _subject(
+            source,
+            options,
+            about=self.offer.about,
             lacking=self.plan.lacking,
             sampled_from=self.plan.sampled_from,
             shard=shard,
         )
 
-    def run(self, cells: Sequence[Cell], earlier: Earlier | None = None) -> TargetRun:
-        jobs = (_Job(batch, earlier) for batch in map(self.plan.batch, cells) if batch.lots)
-        finished = map(_Job.count, self._pool.each(lambda worker, job: job.run(worker), jobs))
-        name = self.subject.name
-        return tally.target_run(self.subject, self._progress(finished, name, len(cells)))
+    def run(self, cells: Sequence[Cell], caches: Caches | None = None) -> TargetRun:
+        stop, batches = self._options.stop, map(self.plan.batch, cells)
+        jobs = (_Job(batch, caches, stop) for batch in batches if batch.lots)
+        finished = map(_Job.counts, self._pool.each(lambda worker, job: job.run(worker), jobs))
+        shown = self._options.progress(finished, self.subject.name, len(cells))
+        return replace(
+            tally.target_run(self.subject, filter(None, shown)), unfinished=stop.is_set()
+        )
 
 
 @contextmanager
-def load(source: Source, selection: Selection, settings: Settings) -> Iterator[Loaded]:
+def load(source: Source, selection: Selection, options: RunOptions) -> Iterator[Loaded]:
     """Raises UsageError if the target cannot be loaded or has no selected case."""
-    pool = settings.pool(source, len(selection.cases))
+    pool = options.pool(source, len(selection.cases))
     pool.chores = selection.drawing()
     with pool:
-        yield Loaded(source, pool, selection, settings)
+        yield Loaded(source, pool, selection, options)
 
 
 def environment(installed: Installed) -> Environment:
@@ -139,7 +157,7 @@ def environment(installed: Installed) -> Environment:
     )
 
 
-def chosen(selection: Selection, settings: Settings) -> Chosen:
+def chosen(selection: Selection, options: RunOptions) -> Chosen:
     return Chosen(
         tier=selection.tier,
         seed=selection.seed,
@@ -147,26 +165,45 @@ def chosen(selection: Selection, settings: Settings) -> Chosen:
         cases=list(map(case_id, selection.cases)),
         sample=selection.sample,
         convention=selection.convention,
-        allow=list(settings.allow),
+        allow=list(options.allow),
         own=list(map(case_id, selection.own)),
     )
 
 
+def _never_loaded(source: Source, options: RunOptions) -> TargetRun:
+    subject = _subject(
+        source, options, about="not loaded", lacking=[], sampled_from=None, shard=None
+    )
+    return tally.target_run(replace(subject, unfinished=True), [])
+
+
 def check(
-    sources: Sequence[Source], selection: Selection, settings: Settings, notes: Sequence[str] = ()
+    sources: Sequence[Source], selection: Selection, options: RunOptions, notes: Sequence[str] = ()
 ) -> Run:
-    """Raises UsageError if any target cannot be loaded or has no selected case."""
+    """Raises UsageError if any target cannot be loaded or has no selected case.
+
+    Raises Stopped if the run is stopped before its first target has loaded.
+    """
     for source in sources:
         source.check()
-    targets = []
-    earlier: Earlier | None = {} if len(sources) > 1 else None
+    targets, offers, said = [], [], list(notes)
+    caches: Caches | None = {} if len(sources) > 1 else None
     for source in sources:
-        with load(source, selection, settings) as loaded:
-            targets.append(loaded.run(loaded.plan.cells, earlier))
+        try:
+            with load(source, selection, options) as loaded:
+                offers.append(loaded.offer)
+                said += loaded.notes
+                if len(offers) == len(sources):
+                    said += gaps.of_run(selection, offers, bool(options.lenient))
+                targets.append(loaded.run(loaded.plan.cells, caches))
+        except Stopped:
+            if not targets:
+                raise
+            targets.append(_never_loaded(source, options))
     return Run(
         environment=loaded.environment,
-        selection=chosen(selection, settings),
-        notes=list(notes),
-        witness=witness(targets),
+        selection=chosen(selection, options),
+        notes=said,
+        witness=departures(targets),
         targets=targets,
     )

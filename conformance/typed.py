@@ -4,11 +4,18 @@ import difflib
 import re
 from collections.abc import Collection
 
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 from opconform.spec.dtypes import DTYPES, Shape
 
-_SHORT = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "s": "int", "u": "uint"}
-_C_NAMES = {"half": "float16", "float": "float32", "double": "float64"}
+_PREFIXES = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "s": "int", "u": "uint"}
+# Other names that people give to a dtype, a layout and a library.
+ALIASES = {
+    **{"half": "float16", "float": "float32", "double": "float64"},
+    "contiguous": "dense",
+    **{"onnx": "onnxruntime", "ort": "onnxruntime", "cv2": "opencv", "pil": "pillow"},
+}
+# Modes that a library takes under another name too.
+MODE_ALIASES = {"jax.image": {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic"}}
 
 
 def choice(text: str, known: Collection[str], what: str) -> str:
@@ -20,16 +27,16 @@ def choice(text: str, known: Collection[str], what: str) -> str:
     raise UsageError(f"unknown {what} {text!r}; {hint}")
 
 
-def plain_dtype(text: str) -> str:
-    """`float32` for `f32`, `fp32`, `torch.float32` and `GGML_TYPE_F32`. It may not be a dtype."""
+def usual(text: str) -> str:
+    """`float32` for `f32`, `torch.float32` and `GGML_TYPE_F32`; `4d` for `rank4`."""
     name = text.strip().lower().rpartition(".")[2].removeprefix("ggml_type_")
-    if (short := re.fullmatch(r"([a-z]+)(\d+)", name)) and short[1] in _SHORT:
-        name = _SHORT[short[1]] + short[2]
-    return _C_NAMES.get(name, name)
+    if (numbered := re.fullmatch(r"([a-z]+)(\d+)", name)) and numbered[1] in _PREFIXES:
+        return _PREFIXES[numbered[1]] + numbered[2]
+    return ALIASES.get(name, re.sub(r"^rank(\d)$", r"\1d", name))
 
 
 def parse_dtype(text: str, known: Collection[str] = DTYPES) -> str:
-    return choice(plain_dtype(text), known, "dtype")
+    return choice(usual(text), known, "dtype")
 
 
 def parse_shape(text: str) -> Shape:

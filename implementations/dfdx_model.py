@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from opconform.spec.dtypes import Array, Shape
-from opconform.spec.presets.dfdx import Dfdx
-from opconform.spec.resize import Interpolate
+from opconform.spec.resize.interpolate import Interpolate
+from opconform.spec.resize.presets.dfdx import Dfdx
 
 __all__ = ["interpolate", "interpolate_backward", "resize", "resize_backward"]
 

@@ -1,6 +1,6 @@
 """PyTorch as a target. It takes tensors, and its gradients come from autograd."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache, wraps
 from operator import attrgetter
 from types import SimpleNamespace
@@ -10,20 +10,31 @@ import numpy as np
 import torch
 
 from opconform.implementations.libraries.spellings import written
-from opconform.implementations.torch_arrays import TORCH_DTYPES
+from opconform.implementations.loading.tensors import TORCH_DTYPES
+from opconform.spec.operator import Operator
 from opconform.spec.operators import OPERATORS
 
 
-def _kernels(device: str, wrap: Callable[[Callable[..., Any]], Any]) -> SimpleNamespace:
-    def full(shape: Sequence[int], value: Any, dtype: Any) -> Any:
-        return wrap(torch.full)(shape, value, dtype=TORCH_DTYPES[np.dtype(dtype)], device=device)
+def _function(operator: Operator, device: str, wrap: Callable[[Callable[..., Any]], Any]) -> Any:
+    function = wrap(attrgetter(operator.pytorch)(torch))
+    if operator.operands:
+        return function
 
+    def factory(*leading: Any, **options: Any) -> Any:
+        """With no operand to follow, PyTorch must be told the device, and the dtype by name."""
+        *rest, dtype = leading
+        return function(*rest, **options, dtype=TORCH_DTYPES[np.dtype(dtype)], device=device)
+
+    return factory
+
+
+def _kernels(device: str, wrap: Callable[[Callable[..., Any]], Any]) -> SimpleNamespace:
     functions = {
-        name: wrap(attrgetter(operator.pytorch)(torch))
+        name: _function(operator, device, wrap)
         for name, operator in OPERATORS.items()
         if operator.witnessed and not operator.backward
     }
-    return SimpleNamespace(__version__=f"PyTorch {torch.__version__}", **functions | {"full": full})
+    return SimpleNamespace(__version__=f"PyTorch {torch.__version__}", **functions)
 
 
 def on_device(device: str = "cpu") -> SimpleNamespace:
@@ -48,11 +59,11 @@ def _compiling(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _compiled_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
-    if operator == "full":
-        call = written("torch.full", first, rest[0], f"dtype={TORCH_DTYPES[np.dtype(rest[1])]}")
-    else:
-        name = f"torch.{OPERATORS[operator].pytorch}".replace("torch.nn.functional", "F")
+    name = f"torch.{OPERATORS[operator].pytorch}".replace("torch.nn.functional", "F")
+    if OPERATORS[operator].operands:
         call = written(name, "x", *rest, **options)
+    else:
+        call = written(name, first, *rest[:-1], f"dtype={TORCH_DTYPES[np.dtype(rest[-1])]}")
     return f"torch.compile(lambda: {call}, fullgraph=True, dynamic=False)()"
 
 

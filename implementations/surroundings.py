@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from opconform.implementations.arrays import Geometry
+from opconform.implementations.geometry import Geometry
 from opconform.implementations.span import address, check_strides, span
 from opconform.spec.dtypes import Array
 

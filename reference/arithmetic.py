@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from opconform.spec.convention import WHOLE_WITHIN, Integer
 from opconform.spec.dtypes import Array, DType, is_integral, saturation
+from opconform.spec.resize.convention import WHOLE_WITHIN, Integer
 from opconform.spec.taps import Table
 
 

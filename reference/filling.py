@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from opconform.spec.dtypes import Array, Scalar
-from opconform.spec.fill import cast, check_shape
+from opconform.spec.fill.call import cast, check_shape
 
 
 def fill_(x: Array, value: Scalar) -> Array:

@@ -8,11 +8,12 @@ import numpy as np
 from opconform.reference.arithmetic import scatter, store, weigh
 from opconform.reference.padding import pad
 from opconform.spec.answers import widen
-from opconform.spec.convention import Axis, Resize
 from opconform.spec.dtypes import Array, Shape
-from opconform.spec.resample import Resample, Setting
-from opconform.spec.resize import Interpolate, check_gradient
-from opconform.spec.taps import Table, nearest_index, taps
+from opconform.spec.resize.by_convention import AnyConvention, ByConvention
+from opconform.spec.resize.convention import Axis, Resize
+from opconform.spec.resize.interpolate import Interpolate, check_gradient
+from opconform.spec.resize.taps import nearest_index, taps
+from opconform.spec.taps import Table
 
 
 def _table(axis: Axis) -> Table:
@@ -76,14 +77,14 @@ def interpolate_backward(
     return _backward(grad_output, shape, call.lower(shape, grad_output.dtype, backward=True))
 
 
-def resize(x: Array, shape: Sequence[int], convention: Setting | str) -> Array:
+def resize(x: Array, shape: Sequence[int], convention: AnyConvention | str) -> Array:
     """`x` resized to `shape` by a Convention, a preset, or a preset's name for its defaults."""
-    return _forward(x, Resample.of(shape, convention).lower(x.shape, x.dtype))
+    return _forward(x, ByConvention.of(shape, convention).lower(x.shape, x.dtype))
 
 
 def resize_backward(
-    grad_output: Array, input_shape: Sequence[int], convention: Setting | str
+    grad_output: Array, input_shape: Sequence[int], convention: AnyConvention | str
 ) -> Array:
     """The gradient of `resize` with respect to its input."""
-    call, shape = Resample.of(grad_output.shape, convention), tuple(input_shape)
+    call, shape = ByConvention.of(grad_output.shape, convention), tuple(input_shape)
     return _backward(grad_output, shape, call.lower(shape, grad_output.dtype, backward=True))

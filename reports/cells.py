@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from opconform.conformance.baseline.gate import operator_of
-from opconform.conformance.baseline.known import Change, Kind
-from opconform.conformance.cases import Cell
-from opconform.conformance.record import CellCounts, TargetRun
+from opconform.conformance.cases.case import Cell
+from opconform.conformance.results.known import Change, Kind
+from opconform.conformance.results.record import CellCounts, TargetRun
 from opconform.reports import terminal, wording
 
 
@@ -43,6 +43,8 @@ def of_cell(target: TargetRun, cell: CellCounts) -> Result:
         message = wording.plain("; ".join(causes))
         if not_run := cell.counts.get("not_run"):
             message = f"{wording.counted(not_run)} not run; {message}"
+        if any(each.is_advice for each in found):
+            message = f"advice from a newer edition; {message}"
         return Result(name, "known" if gate else "failed", message, "\n\n".join(texts))
     if cell.counts.get("unsupported") and not cell.computed:
         reasons = (reason for _, reason in wording.unsupported(cell.unsupported)[:1])
@@ -61,5 +63,7 @@ def dropped(target: TargetRun) -> Iterator[Result]:
 def results(target: TargetRun) -> Iterator[Result]:
     yield from (of_cell(target, cell) for cell in target.cells)
     yield from dropped(target)
-    if target.computed_nothing:
+    if target.unfinished:
+        yield Result("every-case", "failed", "the run was stopped, and is unfinished")
+    elif target.is_idle:
         yield Result("any-case", "failed", "the target computed no case at all")

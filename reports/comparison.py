@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
+from opconform.conformance.baseline.editions import as_of
 from opconform.conformance.baseline.gate import compare
-from opconform.conformance.baseline.known import Kind, Known
 from opconform.conformance.baseline.update import updated
-from opconform.conformance.record import VERDICTS, Run, TargetRun
+from opconform.conformance.results.known import Kind, Known
+from opconform.conformance.results.record import VERDICTS, Run, TargetRun
 from opconform.reports import terminal, wording
 from opconform.reports.wording import counted, plain
 
@@ -37,7 +38,9 @@ def _lots(target: TargetRun) -> set[str]:
 
 
 def _target(before: TargetRun, now: TargetRun, old: Run) -> tuple[list[str], bool]:
-    gate = compare(now, updated(Known(), before, old.environment)[0])
+    edition = min(before.edition, now.edition)
+    held = replace(as_of(before, lambda lot: edition), edition=edition)
+    gate = compare(now, updated(Known(), held, old.environment)[0])
     now, name = replace(now, gate=gate), plain(now.name)
     counts = [
         f"{verdict} {before.counts[verdict]:,} -> {now.counts[verdict]:,}"
@@ -49,13 +52,17 @@ def _target(before: TargetRun, now: TargetRun, old: Run) -> tuple[list[str], boo
         lines.append(terminal.changes(now, gate.changes))
     if same := sum(each.known is not None for each in wording.listed(now)):
         lines.append(f"  {counted(same, 'finding')} unchanged")
-    apart = len(_lots(before) ^ _lots(now))
+    if advice := sum(gate.advice):
+        lines.append(f"  {counted(advice)} fail only in checks that the old run's edition lacks")
+    apart = len(_lots(held) ^ _lots(as_of(now, lambda lot: edition)))
     if apart or gate.outdated:
         cells = counted(apart + gate.outdated, "cell")
         lines.append(f"  The two runs did not have the same cases in {cells}.")
     shown = {c.finding for c in gate.changes if c.kind is not Kind.SHRUNK} - {None}
     findings = [terminal.finding(name, each) for n, each in enumerate(now.findings) if n in shown]
-    return ["\n".join(lines), *findings], bool(gate.changes or apart)
+    return ["\n".join(lines), *findings], bool(
+        gate.changes or apart or before.unfinished or now.unfinished
+    )
 
 
 def render(old: Run, new: Run) -> tuple[str, bool]:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tabulate import tabulate
 
-from opconform.conformance.ids import parse_case
-from opconform.conformance.record import Environment
-from opconform.conformance.survey import Discrepancy, Survey
-from opconform.conformance.sweep import Swept
+from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.discrepancies.survey import Discrepancy, Survey
+from opconform.conformance.results.record import Environment
+from opconform.conformance.sweep.run import Swept
 from opconform.reports import terminal, wording
 from opconform.reports.wording import counted, plain
-from opconform.spec import pad
+from opconform.spec.pad import call as pad
 from opconform.spec.rules import quirks
 
 _HEADLINE_MODES = {

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from opconform.conformance.identify.fit import Identification, Traced
-from opconform.reports.terminal import plain, table
+from opconform.reports.terminal import table
+from opconform.reports.wording import plain
 
 _WIDTH = 88
 _MOST_GROUPS = 8

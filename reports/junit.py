@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Any
 from xml.etree import ElementTree
 
-from opconform.conformance.record import Run
-from opconform.conformance.sweep import Sweep
+from opconform.conformance.results.record import Run
+from opconform.conformance.sweep.run import Sweep
 from opconform.reports import cells, sweep_text
 from opconform.reports.cells import Result
 from opconform.reports.wording import counted, plain
@@ -22,7 +22,9 @@ def _swept(sweep: Sweep) -> Iterator[Result]:
             yield Result(f"sweep-{plain(key)}", "unsupported", "unsupported")
         else:
             yield Result(f"sweep-{plain(key)}", "passed")
-    if sweep.computed_nothing:
+    if sweep.unfinished:
+        yield Result("every-pair", "failed", "the sweep was stopped, and is unfinished")
+    elif sweep.computed_nothing:
         yield Result("any-pair", "failed", "the target computed no pair at all")
 
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tabulate import tabulate
 
-from opconform.conformance.record import FAILING, Run, TargetRun
-from opconform.conformance.sweep import Sweep
+from opconform.conformance.results.record import FAILING, Run, TargetRun
+from opconform.conformance.sweep.run import Sweep
 from opconform.reports import sweep_text, terminal, wording
 from opconform.reports.wording import counted, plain
 

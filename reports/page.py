@@ -6,12 +6,12 @@ from typing import Any
 
 import jinja2
 
-from opconform.conformance.layouts import LAYOUTS
-from opconform.conformance.record import FAILING, VERDICTS, Run
-from opconform.conformance.sweep import Sweep
+from opconform.conformance.cases.layouts import LAYOUTS
+from opconform.conformance.results.record import FAILING, VERDICTS, Run
+from opconform.conformance.sweep.run import Sweep
 from opconform.reports import pictures, sweep_text, terminal, wording
-from opconform.spec import pad
 from opconform.spec.dtypes import DTYPES
+from opconform.spec.pad import call as pad
 
 
 def _rows(run: Run) -> Iterator[tuple[int, str, str, str, str, int, int]]:

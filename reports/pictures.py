@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from opconform.conformance.diagnosis.finding import Grid, Picture
-from opconform.conformance.sweep import Sweep, Swept
+from opconform.conformance.sweep.run import Sweep, Swept
 
 # A difference below this share of the largest is rounding, beside the fault that is shown.
 _SLIGHT = 1e-3

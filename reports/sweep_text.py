@@ -4,9 +4,10 @@ import shlex
 
 from tabulate import tabulate
 
-from opconform.conformance.sweep import Sweep, smallness
-from opconform.reports.terminal import counted, plain, table
-from opconform.spec import pad
+from opconform.conformance.sweep.run import Sweep, smallness
+from opconform.reports.terminal import table
+from opconform.reports.wording import counted, plain
+from opconform.spec.pad import call as pad
 
 _SHOWN = 4
 
@@ -38,6 +39,8 @@ def _grid(sweep: Sweep) -> str:
 def _outcome(sweep: Sweep) -> str:
     name, modes = plain(sweep.target), sweep.modes.values()
     checked = counted(sum(mode.pairs - mode.unsupported for mode in modes), "pair")
+    if sweep.unfinished:
+        return f"{name} is unfinished: the sweep was stopped, so only a part of its pairs ran."
     if sweep.computed_nothing:
         return f"{name} computed no pair at all, which fails the sweep."
     if sweep.conforms:

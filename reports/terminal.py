@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from tabulate import SEPARATING_LINE, tabulate
 
-from opconform.conformance.baseline.known import Change
 from opconform.conformance.diagnosis.finding import Finding
-from opconform.conformance.record import Run, TargetRun
+from opconform.conformance.results.known import Change
+from opconform.conformance.results.record import Run, TargetRun
 from opconform.reports import wording
-from opconform.reports.wording import counted as counted
-from opconform.reports.wording import plain as plain
+from opconform.reports.wording import counted, plain
 from opconform.spec.rules import rules
 
 _MOST_COLUMNS = 4
@@ -49,8 +48,10 @@ def _about(target: TargetRun) -> Iterator[tuple[str, str]]:
         yield "" if number else target.name, line
 
 
-def finding(name: str, found: Finding) -> str:
-    title = plain(f"{found.verdict.upper()}  {name}  {', '.join(found.ops)}  {found.cause}")
+def finding(name: str, found: Finding, label: str = "") -> str:
+    title = plain(
+        f"{label or found.verdict.upper()}  {name}  {', '.join(found.ops)}  {found.cause}"
+    )
     lines = [f"{title:<64}  {counted(found.cases)}", f"  {wording.summary(found)}"]
     return "\n".join([*lines, table(wording.details(found))])
 
@@ -125,7 +126,7 @@ def render(run: Run) -> str:
         about(run),
         *remarks(run),
         *(
-            finding(target.name, each.finding)
+            finding(target.name, each.finding, each.label)
             for target in run.targets
             for each in wording.listed(target)
             if not each.known

@@ -4,7 +4,7 @@ import itertools
 import math
 import textwrap
 
-from opconform.conformance.translation import Pair, Translation
+from opconform.conformance.translate.translation import Pair, Translation
 from opconform.reports.terminal import table
 from opconform.reports.wording import counted, plain
 

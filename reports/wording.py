@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from opconform.conformance.baseline.known import Change, Entry, Kind
 from opconform.conformance.diagnosis.finding import Finding
-from opconform.conformance.merging import gone_quirks
-from opconform.conformance.record import FAILING, VERDICTS, Group, Run, TargetRun
+from opconform.conformance.results.known import Change, Entry, Kind
+from opconform.conformance.results.merging import gone_quirks
+from opconform.conformance.results.record import FAILING, VERDICTS, Group, Run, TargetRun
 from opconform.spec.operators import OPERATORS
 
 _MOST_CELLS = 3
@@ -41,8 +41,9 @@ def counted(count: int, noun: str = "case") -> str:
 def heading(run: Run) -> str:
     chosen, environment = run.selection, run.environment
     what = counted(len(chosen.cases), "given case") if chosen.cases else f"tier {chosen.tier}"
-    parts = [what] + [f"seed {chosen.seed}"] * (not chosen.cases)
-    parts += [f"with {counted(len(chosen.own), 'case')} of your own"] * bool(chosen.own)
+    parts = [what] if chosen.cases else [what, f"seed {chosen.seed}"]
+    if chosen.own:
+        parts.append(f"with {counted(len(chosen.own), 'case')} of your own")
     parts += [f'-k "{chosen.keywords}"'] if chosen.keywords else []
     narrowed = chosen.keywords or chosen.cases or chosen.sample
     parts += ["in whole cells"] if narrowed and any(t.gate for t in run.targets) else []
@@ -112,14 +113,20 @@ def details(finding: Finding) -> list[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class Listed:
-    """A finding, with its entry if the baseline knows it just as it is."""
+    """A finding, with its entry if the baseline knows it just as it is.
+
+    It is advice if only an edition newer than the baseline's shows it.
+    """
 
     place: int
     finding: Finding
     known: Entry | None
+    is_advice: bool = False
 
     @property
     def label(self) -> str:
+        if self.is_advice:
+            return "ADVICE"
         return "KNOWN" if self.known else plain(self.finding.verdict.upper())
 
     @property
@@ -130,16 +137,21 @@ class Listed:
 def listed(target: TargetRun) -> list[Listed]:
     """What is not known comes first."""
     known: dict[int, Entry] = {}
+    advice: set[int] = set()
     if gate := target.gate:
-        changed = {change.finding for change in gate.changes}
+        advice = {p for p, cases in enumerate(gate.advice) if cases == target.findings[p].cases}
+        changed = {change.finding for change in gate.changes} | advice
         for place, entry in enumerate(gate.entries):
             if place not in changed:
                 found = target.findings[place]
                 # Its cases are pinned, though by the entries of an earlier diagnosis.
                 unnamed = Entry(op=found.op, verdict=found.verdict, cause=found.cause, cells={})
                 known[place] = unnamed if entry is None else gate.known.entries[entry]
-    every = (Listed(place, each, known.get(place)) for place, each in enumerate(target.findings))
-    return sorted(every, key=lambda each: each.known is not None)
+    every = (
+        Listed(place, each, known.get(place), place in advice)
+        for place, each in enumerate(target.findings)
+    )
+    return sorted(every, key=lambda each: (each.known is not None, each.is_advice))
 
 
 def change(target: TargetRun, change: Change) -> str:
@@ -180,6 +192,18 @@ def gate_notes(target: TargetRun) -> Iterator[str]:
             f"{name} has no record of {counted(gate.unrecorded, 'cell')} of this run: another "
             "tier, seed or selection, or a newer opconform."
         )
+    if advice := sum(gate.advice):
+        yield (
+            f"Advice: {counted(advice)} fail only in checks that are newer than {name}, and do not "
+            "turn the gate red."
+        )
+    if gate.unseen:
+        yield (
+            f"{name} does not pin the values of {counted(gate.unseen, 'known failure')}, as behind "
+            "a wrong dtype, shape or stray write, so they could get worse unseen."
+        )
+    if (advice or gate.unseen) and not gate.changes:
+        yield f"To update it to edition {target.edition} of the suite: {plain(gate.accept)}"
     if gate.changes or gate.outdated:
         yield f"It was recorded with {plain(gate.known.versions)}."
 
@@ -203,7 +227,9 @@ def gone(run: Run) -> str:
 
 def result(target: TargetRun) -> str:
     """In a word or two, and in capitals where it fails the run."""
-    if target.gate is None or target.computed_nothing:
+    if target.unfinished:
+        return "UNFINISHED"
+    if target.gate is None or target.is_idle:
         return "conforms" if target.conforms else "DIVERGES"
     return ["conforms" if target.conforms else "as known", "CHANGED", "OUTDATED"][target.status]
 
@@ -211,12 +237,19 @@ def result(target: TargetRun) -> str:
 def outcome(target: TargetRun) -> str:
     """What follows the target's name in the last line."""
     gate, failing = target.gate, f"{target.failing:,} of {counted(target.cases)}"
-    if target.computed_nothing and (gate or not target.failing):
+    if target.unfinished:
+        return f"is unfinished: the run was stopped, and {failing} that were judged fail."
+    if target.is_idle and (gate or not target.failing):
         return "computed no case at all, which fails the run."
     if gate and target.status == 2:
         return "cannot be held to its baseline, which was recorded on other cases."
     if gate and gate.changes:
         return f"differs from its baseline: {counted(len(gate.changes), 'change')}."
+    if gate and (advice := sum(gate.advice)):
+        known = target.failing - advice
+        return f"matches its baseline: {failing} fail, {known:,} as known and {advice:,} as advice."
+    if gate and target.computed_nothing:
+        return "computed no case, since these are all unsupported, as its baseline records."
     if target.failing:
         return (
             f"matches its baseline: {failing} fail as known." if gate else f"diverges: {failing}."

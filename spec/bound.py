@@ -13,7 +13,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from opconform.spec.answers import Near
-from opconform.spec.convention import Filter
 from opconform.spec.dtypes import (
     DTYPES,
     Array,
@@ -26,7 +25,7 @@ from opconform.spec.dtypes import (
     value_range,
     working,
 )
-from opconform.spec.taps import Table, Taps
+from opconform.spec.taps import Table, Taps, Weights
 
 Passes: TypeAlias = Sequence[tuple[int, Taps]]
 
@@ -91,8 +90,8 @@ class _Errors:
         if taps.magnitude is not taps.table.weight:
             self.absolute = Table(taps.table.in_size, taps.table.index, taps.magnitude)
         self._stretch = taps.stretch
-        linear = taps.filter is Filter.LINEAR
-        self.weight_operations = 16 if taps.filter in (Filter.CUBIC, Filter.LANCZOS) else 2
+        linear = taps.weights is Weights.LINEAR
+        self.weight_operations = 16 if taps.weights is Weights.CURVED else 2
         self.slip = np.zeros(len(taps.first))
         if taps.coordinate is not None:
             reach = np.abs(taps.coordinate) + 0.5 + max(taps.count, 2 if linear else 4)

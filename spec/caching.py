@@ -39,6 +39,6 @@ def by_axis(make: Callable[[A], T]) -> Callable[[A], T]:
 
 
 def shared(values: Array) -> Array:
-    """Read-only, since the judge and a kernel in its process may both be handed it."""
+    """Read-only, since every caller is handed the same array."""
     values.flags.writeable = False
     return values

@@ -1,9 +1,9 @@
-"""The numbered rules. Their text and worked examples are in rulebook/. An id is permanent."""
+"""The numbered rules, from the TOML files of rulebook/ and of each family. An id is permanent."""
 
 import tomllib
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 
 class Refused(ValueError):
@@ -43,8 +43,9 @@ class Rule:
 
 @cache
 def rules() -> dict[str, Rule]:
-    parts = sorted(files(__package__).joinpath("rulebook").iterdir(), key=lambda part: part.name)
-    tables = tomllib.loads("".join(p.read_text("utf-8") for p in parts if p.name.endswith(".toml")))
+    """In the order of their files' names."""
+    parts = sorted(Path(__file__).parent.glob("*/*.toml"), key=lambda part: part.name)
+    tables = tomllib.loads("\n".join(part.read_text("utf-8") for part in parts))
     return {id: Rule(id=id, **fields) for id, fields in tables.items()}
 
 

@@ -8,11 +8,13 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from opconform.cli import main
-from opconform.conformance.bench import Bench
-from opconform.conformance.witness import Witness
-from opconform.implementations.arrays import Arrays
-from opconform.implementations.functions import Function
-from opconform.implementations.targets import Source, Target, load
+from opconform.conformance.judging.invocation import InProcess
+from opconform.conformance.judging.judge import Judge
+from opconform.conformance.judging.witness import Witness
+from opconform.implementations.loading.arrays import Arrays
+from opconform.implementations.loading.functions import Function
+from opconform.implementations.loading.source import Source
+from opconform.implementations.loading.targets import Target, load
 from opconform.spec.operators import OPERATORS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -96,14 +98,14 @@ def ours(request):
 
 
 @pytest.fixture(scope="session")
-def bench(witness):
+def judge_of(witness):
     """Judges in this process, given a built-in name or an object that has the functions."""
 
     def make(target, **options):
         if isinstance(target, str):
-            return Bench(load(Source(target)), witness, **options)
+            return Judge(InProcess(load(Source(target))), witness, **options)
         functions = {name: getattr(target, name, None) for name in OPERATORS}
         offered = {name: Function(name, each) for name, each in functions.items() if each}
-        return Bench(Target(offered, Arrays(), "a test"), witness, **options)
+        return Judge(InProcess(Target(offered, Arrays(), "a test")), witness, **options)
 
     return make

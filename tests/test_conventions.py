@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from opconform import reference
-from opconform.spec.presets import PRESETS
+from opconform.spec.resize.presets import PRESETS
 
 ACL = ("--convention", "acl-opencl", "--jobs", 1, "-k")
 WRAPPED = """

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from opconform.conformance.bench import judge
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
 from opconform.implementations.cupy import host
 from opconform.implementations.cupy.device import source
 
@@ -29,11 +28,11 @@ def test_arguments_of_another_size_are_refused(device):
         device.launch("nothing", (1,), (1,), bytes(16))
 
 
-def test_it_really_runs_the_cuda_source(bench):
+def test_it_really_runs_the_cuda_source(judge_of):
     right = "out += peel(rest, a.extent.length[axis]) * a.out.stride[axis];"
     assert right in source()
     wrong = host.kernels(source().replace(right, "out += peel(rest, a.extent.length[axis]);"))
-    assert judge(bench(wrong), parse_case("fill_:int8:5:value=1:layout=stepped")).fails
+    assert judge_of(wrong).judgement(parse_case("fill_:int8:5:value=1:layout=stepped")).fails
     assert wrong.full((3,), 7, np.int8).tolist() == [7, 7, 7]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from kernels import confined, fast_paths, wrong  # noqa: F401
 from kernels.catalogue import WRONG
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
 
 CAUSES = {
     *("coordinate", "index-rounding", "axes-mixed", "unit-axis", "scale", "output-size", "filter"),

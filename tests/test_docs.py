@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,7 +39,7 @@ def test_each_command_prints_what_the_page_shows(cli, capsys, name):
 # Commands that need another machine or a system environment, or that install something.
 ELSEWHERE = r"ssh|adb|qemu|ggml|acl\b(?!-)|pip |apt-get|micromamba"
 # The settings keep each run short.
-SETTINGS = '[tool.opconform]\nkeywords = "nearest and float32 and stepped"\njobs = 1\n'
+CONVENTIONS = '[tool.opconform]\nkeywords = "nearest and float32 and stepped"\njobs = 1\n'
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ SETTINGS = '[tool.opconform]\nkeywords = "nearest and float32 and stepped"\njobs
 )
 def test_each_command_runs(cli, kernel, monkeypatch, name):
     page = ROOT / "docs" / name
-    Path("pyproject.toml").write_text(SETTINGS)
+    Path("pyproject.toml").write_text(CONVENTIONS)
     kernel("interpolate = reference.interpolate")
     kernel("resize = reference.resize", "my_scale.py")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")

@@ -13,9 +13,9 @@ from opconform import reference
 from opconform.conformance.identify import probes
 from opconform.conformance.identify.candidates import candidates
 from opconform.conformance.identify.separation import separate
-from opconform.spec.convention import Convention
 from opconform.spec.dtypes import DTYPES
-from opconform.spec.presets import PRESETS
+from opconform.spec.resize.convention import Convention
+from opconform.spec.resize.presets import PRESETS
 
 IMAGE = np.random.default_rng(0).random((13, 23), np.float32)
 BATCH = np.random.default_rng(1).random((2, 3, 7, 5), np.float32)

@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 
 from known_cases import ALLOWED, REFUSED, REQUIRED
-from opconform.conformance.bench import try_case
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
 from opconform.spec.dtypes import DTYPES, bits
 
 
-def run(bench, known):
+def run(judge, known):
     case = parse_case(known.id)
     if known.values is None:
-        return try_case(bench, case)
+        return judge.trial(case)
     values = np.array(known.values, DTYPES[case.dtype]).reshape(case.input_shape)
-    return try_case(bench, case, values)
+    return judge.trial(case, values)
 
 
 def assert_gives(trial, known):
@@ -32,8 +31,8 @@ def assert_gives(trial, known):
 
 
 @pytest.mark.parametrize("known", REQUIRED + ALLOWED, ids=lambda known: known.id)
-def test_pytorch_gives_the_known_answer_and_the_spec_allows_it(bench, witness, known):
-    trial, installed = run(bench("torch", is_witness=True), known), witness.installed
+def test_pytorch_gives_the_known_answer_and_the_spec_allows_it(judge_of, witness, known):
+    trial, installed = run(judge_of("torch", is_witness=True), known), witness.installed
     assert not trial.judgement.fails
     measured_here = installed.version.startswith("2.13") and "AVX" in installed.cpu_capability
     if known in REQUIRED or measured_here:
@@ -41,10 +40,10 @@ def test_pytorch_gives_the_known_answer_and_the_spec_allows_it(bench, witness, k
 
 
 @pytest.mark.parametrize("known", REQUIRED, ids=lambda known: known.id)
-def test_our_kernels_give_the_required_answer(bench, ours, known):
-    assert_gives(run(bench(ours), known), known)
+def test_our_kernels_give_the_required_answer(judge_of, ours, known):
+    assert_gives(run(judge_of(ours), known), known)
 
 
 @pytest.mark.parametrize("known", ALLOWED, ids=lambda known: known.id)
-def test_our_kernels_give_an_allowed_answer(bench, ours, known):
-    assert run(bench(ours), known).judgement.verdict in ("pass", "excused")
+def test_our_kernels_give_an_allowed_answer(judge_of, ours, known):
+    assert run(judge_of(ours), known).judgement.verdict in ("pass", "excused")

@@ -5,11 +5,11 @@ import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from opconform.conformance.buffers import Guarded
-from opconform.conformance.layouts import OUT_LAYOUTS
-from opconform.spec.convention import Border, Convention, Coordinate, Filter
+from opconform.conformance.cases.buffers import Guarded
+from opconform.conformance.cases.layouts import OUT_LAYOUTS
 from opconform.spec.dtypes import DTYPES
-from opconform.spec.resize import ANTIALIASED, MODES
+from opconform.spec.resize.convention import Border, Convention, Coordinate, Filter
+from opconform.spec.resize.interpolate import ANTIALIASED, MODES
 
 lengths = st.integers(1, 9)
 

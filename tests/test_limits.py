@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from opconform.conformance import matrix
-from opconform.conformance.ids import case_id, parse_case
-from opconform.conformance.limits import judge_vast, needed_bytes
+from opconform.conformance.cases.ids import case_id, parse_case
+from opconform.conformance.judging.vast import judge_vast, needed_bytes
 from opconform.spec.dtypes import DTYPES
 
 FILL = "fill_:int8:2x33554435:value=18"
@@ -28,8 +28,8 @@ def test_the_tier_passes_2_31_in_elements_and_in_bytes_and_fits_in_24_gib():
 
 
 @pytest.mark.parametrize("id", [FILL, PAD, NEAREST])
-def test_our_kernels_pass(bench, ours, id):
-    judgement = judge_vast(bench(ours), parse_case(id))
+def test_our_kernels_pass(judge_of, ours, id):
+    judgement = judge_of(ours).judgement(parse_case(id))
     assert (judgement.verdict, judgement.computed) == ("pass", True)
 
 
@@ -58,8 +58,8 @@ def test_a_fault_at_the_far_end_is_caught(cli, kernel, code, id, cause):
     assert (run.status, run.causes) == (1, [cause])
 
 
-def test_a_case_that_memory_cannot_hold_is_not_run(bench, monkeypatch):
+def test_a_case_that_memory_cannot_hold_is_not_run(judge_of, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**20))
-    judgement = judge_vast(bench("reference"), parse_case(FILL))
+    judgement = judge_of("reference").judgement(parse_case(FILL))
     assert judgement.verdict == "not_run"
     assert "it needs 0.2 GiB" in judgement.detail

@@ -7,14 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opconform.conformance import matrix
-from opconform.conformance.cases import Cell
-from opconform.conformance.ids import case_id, parse_case
+from opconform.conformance.cases.case import Cell
+from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw
 from opconform.conformance.matrix.pairwise import pairwise
-from opconform.conformance.selection import Plan, Selection
-from opconform.implementations.errors import UsageError
-from opconform.implementations.functions import AS_PYTORCH
+from opconform.conformance.selection.plan import Plan
+from opconform.conformance.selection.selection import Selection
+from opconform.errors import UsageError
+from opconform.implementations.loading.functions import AS_PYTORCH
 
 
 @pytest.fixture(scope="module")

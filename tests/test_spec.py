@@ -6,9 +6,9 @@ import pytest
 
 from opconform import reference
 from opconform.conformance import matrix
-from opconform.spec import resize_answers
 from opconform.spec.examples import evaluate
-from opconform.spec.resize import Interpolate
+from opconform.spec.resize import answers as resize_answers
+from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.rules import quirks, rules
 
 ROOT = Path(__file__).parents[1]

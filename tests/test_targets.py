@@ -5,8 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from opconform.conformance.bench import judge
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
 
 TEN_LINES = """
     def interpolate(x, size):
@@ -167,9 +166,9 @@ class Mirror:
         return x[..., index.astype(int)]
 
 
-def test_a_mix_of_two_allowed_index_tables_is_not_excused(bench):
+def test_a_mix_of_two_allowed_index_tables_is_not_excused(judge_of):
     case = parse_case("interpolate:float32:1x1x78:size=66")
-    assert judge(bench(Mirror()), case).verdict == "fail"
+    assert judge_of(Mirror()).judgement(case).verdict == "fail"
 
 
 def test_an_option_that_cannot_be_passed_is_not_held_against_a_function(cli, kernel):

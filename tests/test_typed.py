@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opconform.conformance.ids import case_id, parse_case
-from opconform.conformance.selection import Expression
+from opconform.conformance.cases.ids import case_id, parse_case
+from opconform.conformance.selection.keywords import Expression
 from opconform.conformance.typed import parse_shape
 
 PLAIN = "interpolate:float32:1x3x8x8:mode=nearest:size=4,5"

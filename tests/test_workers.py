@@ -11,7 +11,7 @@ from functools import partial
 import psutil
 import pytest
 
-from opconform.conformance import pool, starting
+from opconform.conformance.workers import starting, worker
 
 CASES = [word for n in range(1, 7) for word in ("--case", f"full:int8:{n}:value=1")]
 HEAD = """
@@ -74,8 +74,8 @@ def test_a_hang_is_a_timeout(cli, target):
 
 
 def test_what_is_given_up_is_not_run_and_never_passed(cli, target, monkeypatch):
-    monkeypatch.setattr(pool, "_TOLERANT_SECONDS", 0.5)
-    monkeypatch.setattr(pool, "_TOTAL_SECONDS", 1.5)
+    monkeypatch.setattr(worker, "_TOLERANT_SECONDS", 0.5)
+    monkeypatch.setattr(worker, "_TOTAL_SECONDS", 1.5)
     path = target("if sum(shape) % 3 == 0: time.sleep(60)")
     run = cli("check", path, "-k", "full", "--timeout", 0.5, "--jobs", 1, save=True)
     assert run.status == 1

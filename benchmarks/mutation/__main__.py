@@ -25,27 +25,27 @@ from tabulate import tabulate
 from benchmarks.mutation import opinfo
 from benchmarks.mutation.mutants import Mutant, subjects
 from opconform.conformance import matrix
-from opconform.conformance.bench import Bench, judge
-from opconform.conformance.cases import Case
-from opconform.conformance.trial import attempt_in_turn, make_input
-from opconform.conformance.witness import Witness
-from opconform.implementations.arrays import Arrays
-from opconform.implementations.functions import AS_PYTORCH, Function
-from opconform.implementations.targets import Target
+from opconform.conformance.cases.case import Case
+from opconform.conformance.judging.calls import call, make_inputs
+from opconform.conformance.judging.invocation import InProcess
+from opconform.conformance.judging.judge import Judge
+from opconform.conformance.judging.witness import Witness
+from opconform.implementations.loading.arrays import Arrays
+from opconform.implementations.loading.functions import AS_PYTORCH, Function
+from opconform.implementations.loading.targets import Target
 
 _TIMEOUT = 20
 _MEMORY = 12 * 2**30
 EQUIVALENT = Path(__file__).with_name("equivalent.toml")
 
 
-def _target(kernels: Any) -> Target:
-    return Target(
-        {name: Function(name, getattr(kernels, name)) for name in AS_PYTORCH}, Arrays(), ""
-    )
+def _target(kernels: Any) -> InProcess:
+    functions = {name: Function(name, getattr(kernels, name)) for name in AS_PYTORCH}
+    return InProcess(Target(functions, Arrays(), ""))
 
 
-def _digest(target: Target, case: Case) -> int:
-    reply = attempt_in_turn(target, case, make_input(case))
+def _digest(target: InProcess, case: Case) -> int:
+    reply = call(target, case, make_inputs(case))
     values = reply.values
     result = values is not None and (values.shape, values.dtype, values.tobytes())
     return hash((result, reply.declined, reply.fault))
@@ -109,7 +109,7 @@ class Trials:
         assert self._witness.installed
 
     def by_quick(self, kernels: Any, line: int) -> bool:
-        bench = Bench(_target(kernels), self._witness)
+        judge = Judge(_target(kernels), self._witness)
         # A case that never reaches the line cannot differ. Lines are known only in Python.
         reaching = [each for each in self._known if line in each[2]] or self._known
 
@@ -117,7 +117,7 @@ class Trials:
             for case, digest, _ in reaching:
                 signal.alarm(_TIMEOUT)
                 # The working kernel conforms, so a reply that is the same as its own does too.
-                if _digest(bench.target, case) != digest and judge(bench, case).fails:
+                if _digest(judge.target, case) != digest and judge.judgement(case).fails:
                     return True
             return False
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from opconform.errors import UsageError
 from opconform.implementations.cupy import device, host
-from opconform.implementations.errors import UsageError
 
 PLAIN = Path(__file__).parents[2] / "tests" / "kernels" / "plain.py"
 _CUDA_MUTANTS = 120

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 
-from opconform.implementations.torch_arrays import TORCH_DTYPES, from_numpy, to_numpy
+from opconform.implementations.loading.tensors import TORCH_DTYPES, from_numpy, to_numpy
 
 _NUMPY_DTYPES = {theirs: ours for ours, theirs in TORCH_DTYPES.items()}
 _OPERATORS = {

@@ -8,11 +8,12 @@ from typing import Any
 
 import tomlkit
 
-from opconform.conformance.baseline.known import Entry, Known
+from opconform.conformance import matrix
+from opconform.conformance.baseline.document import Address, Document
 from opconform.conformance.baseline.update import updated
-from opconform.conformance.document import Address, Document
-from opconform.conformance.pins import Pin
-from opconform.conformance.record import FAILING, Environment, TargetRun
+from opconform.conformance.results.known import Entry, Known
+from opconform.conformance.results.pins import Pin
+from opconform.conformance.results.record import FAILING, Environment, TargetRun
 
 FORMAT = 1
 _NEW = f"""\
@@ -21,7 +22,12 @@ _NEW = f"""\
 format = {FORMAT}
 """
 _ENTRY_KEYS = ["target", *(field.name for field in fields(Entry))]
-_MARKS = {"unsupported": r"all|\d{1,9} [0-9a-f]{8}", "ran": r"\d{1,9} [0-9a-f]{8}"}
+# The tables that say something of each lot: the pattern of what they say, and its wording.
+_MARKS = {
+    "unsupported": (r"all|\d{1,9} [0-9a-f]{8}", "a dtype, a count and a digest"),
+    "ran": (r"\d{1,9} [0-9a-f]{8}", "a dtype, a count and a digest"),
+    "earlier": (r"[1-9]\d{0,3}", "a dtype and an edition"),
+}
 
 
 def _pair(key: str, value: Any) -> str:
@@ -63,22 +69,33 @@ class Baseline:
 
     def _known(self, target: str, table: object) -> Known:
         document, address = self._document, ("recorded", target)
-        document.check_keys(address, table, ("versions", *_MARKS))
+        document.check_keys(address, table, ("versions", "edition", *_MARKS))
         given = document.convert(address, table, dict[str, Any])
         if "ran" not in given:
             raise document.error(address, f"the table of what ran is missing for {target}")
         marks: dict[str, dict[str, str]] = {key: {} for key in _MARKS}
-        for key, pattern in _MARKS.items():
+        for key, (pattern, wanted) in _MARKS.items():
             rows = document.convert((*address, key), given.get(key, {}), dict[str, Any])
             for row, text in rows.items():
                 for part in str(text).split(","):
                     found = re.fullmatch(rf"(?:([a-z]\w+) )?({pattern})", part.strip())
                     if not found:
-                        cause = f"{part.strip()[:80]!r} is not a dtype, a count and a digest"
+                        cause = f"{part.strip()[:80]!r} is not {wanted}"
                         raise document.error((*address, key, row), cause)
                     marks[key][f"{row} {found[1] or ''}".strip()] = found[2]
         versions = document.convert((*address, "versions"), given.get("versions", ""), str)
-        return Known(versions=versions, unsupported=marks["unsupported"], ran=marks["ran"])
+        edition = document.convert((*address, "edition"), given.get("edition", 1), int)
+        earlier = {name: int(mark) for name, mark in marks["earlier"].items()}
+        if not 1 <= edition <= matrix.EDITION or max(earlier.values(), default=0) >= edition:
+            cause = f"this opconform has 1 to {matrix.EDITION}; upgrade it, or mend the file"
+            raise document.error((*address, "edition"), f"edition {edition}: {cause}")
+        return Known(
+            versions=versions,
+            unsupported=marks["unsupported"],
+            ran=marks["ran"],
+            edition=edition,
+            earlier=earlier,
+        )
 
     def _add(self, number: int, table: dict[str, Any]) -> None:
         document, address = self._document, ("known", number)
@@ -127,8 +144,11 @@ class Baseline:
         for target, known in self.targets.items():
             address, header = ("recorded", target), f"recorded.{tomlkit.key(target).as_string()}"
             yield address, f"\n[{header}]"
-            yield from pairs(address, {"versions": known.versions})
-            for key, marks in (("unsupported", known.unsupported), ("ran", known.ran)):
+            yield from pairs(address, {"versions": known.versions, "edition": known.edition})
+            earlier = {name: str(edition) for name, edition in known.earlier.items()}
+            # `ran` comes last, so that a file whose end is cut off is seen to be.
+            tables = {"earlier": earlier, "unsupported": known.unsupported, "ran": known.ran}
+            for key, marks in tables.items():
                 if marks or key == "ran":
                     yield (*address, key), f"[{header}.{key}]"
                     yield from pairs((*address, key), _rows(marks))
@@ -145,7 +165,8 @@ class Baseline:
                 strays.setdefault(home, []).extend([*statement.above, statement.beside])
         lines = []
         for address, text in new:
-            lines += [""] * text.startswith("\n")
+            if text.startswith("\n"):
+                lines.append("")
             text = text.lstrip()
             if before := old.get(address):
                 lines += before.above

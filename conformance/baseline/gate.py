@@ -5,66 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from opconform.conformance.baseline.known import Change, Entry, Gate, Kind, Known
-from opconform.conformance.pins import Lot, Pin, total
-from opconform.conformance.record import CellCounts, Chosen, TargetRun
-from opconform.implementations.errors import UsageError
+from opconform.conformance.baseline import editions
+from opconform.conformance.baseline.entries import as_entries, pair, varying
+from opconform.conformance.results.known import Change, Gate, Kind, Known
+from opconform.conformance.results.pins import Lot, Pin, total
+from opconform.conformance.results.record import CellCounts, Chosen, TargetRun
+from opconform.errors import UsageError
 
 
 def operator_of(lot: str) -> str:
     return lot.rpartition(": ")[2].replace(":", " ").partition(" ")[0]
-
-
-def as_entries(target: TargetRun) -> list[Entry]:
-    """The entry that would record each finding of the run."""
-    pins: defaultdict[int, defaultdict[str, list[Pin]]] = defaultdict(lambda: defaultdict(list))
-    mechanisms = {}
-    for share in (share for cell in target.cells for share in cell.shares):
-        if share.part.example.id == target.findings[share.finding].smallest:
-            mechanisms[share.finding] = share.part.explanation.mechanism
-        for name, pin in share.pins.items():
-            pins[share.finding][name].append(pin)
-    return [
-        Entry(
-            op=finding.op.removesuffix("_backward"),
-            verdict=finding.verdict,
-            cause=finding.cause,
-            mechanism=mechanisms.get(place, ""),
-            summary=finding.summary,
-            smallest=finding.smallest,
-            cells={name: total(each) for name, each in pins[place].items()},
-        )
-        for place, finding in enumerate(target.findings)
-    ]
-
-
-def _family(entry: Entry) -> str:
-    return "fill" if entry.op.startswith(("full", "fill")) else entry.op
-
-
-def _likeness(found: Entry, entry: Entry) -> tuple[int, bool, bool]:
-    """The very same cases count most, since a diagnosis may be reworded."""
-    common = found.cells.keys() & entry.cells.keys()
-    same = sum(pin.cases for n in common if (pin := found.cells[n]).which == entry.cells[n].which)
-    cause = all(
-        key(found) == key(entry) for key in (_family, lambda e: e.verdict, lambda e: e.cause)
-    )
-    return same, cause and found.mechanism == entry.mechanism, cause and bool(common)
-
-
-def pair(found: list[Entry], entries: list[Entry]) -> list[int | None]:
-    """The place of the entry that each finding continues, or None for a new finding."""
-    likeness = [[_likeness(each, entry) for entry in entries] for each in found]
-    claimed = {place for row in likeness for place, like in enumerate(row) if any(like[:2])}
-    places: list[int | None] = []
-    for row in likeness:
-        fitting = [
-            place
-            for place, like in enumerate(row)
-            if any(like[:2]) or (like[2] and place not in claimed)
-        ]
-        places.append(max(fitting, key=row.__getitem__, default=None))
-    return places
 
 
 def _how(lot: Lot, before: Pin, now: Pin) -> Kind:
@@ -87,6 +37,11 @@ class _Comparison:
         self._target, self._known = target, known
         self._found = as_entries(target)
         self.places = pair(self._found, known.entries)
+        self._varying = {
+            place: varying(entry, self._found, known.entries)
+            for place, entry in enumerate(known.entries)
+            if entry.varies
+        }
 
     def _pins(self, name: str) -> tuple[dict[int, Pin], dict[int, Pin]]:
         """Those of one lot that are to be compared, by entry and by finding."""
@@ -96,14 +51,16 @@ class _Comparison:
         if now and any(entries[place].verdict == "not_run" for place in before):
             # The clock decides where a cell is given up, so there only a new fault is a change.
             return {}, {p: pin for p, pin in now.items() if self.places[p] is None}
-        loose = {(entries[p].verdict, entries[p].cause) for p in before if entries[p].varies}
+        varies = [place for place in before if entries[place].varies]
+        loose = {(entries[place].verdict, entries[place].cause) for place in varies}
+        accepted = set[int]().union(*(self._varying[place] for place in varies))
         return (
             {
                 p: pin
                 for p, pin in before.items()
                 if (entries[p].verdict, entries[p].cause) not in loose
             },
-            {p: pin for p, pin in now.items() if (found[p].verdict, found[p].cause) not in loose},
+            {p: pin for p, pin in now.items() if p not in accepted},
         )
 
     def _failures(self, name: str, lot: Lot) -> Iterator[Change]:
@@ -214,8 +171,14 @@ def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "
     # A failure that is in no pin would pass the gate.
     if any(cell.pinned != cell.failing for cell in target.cells):
         raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
-    comparison = _Comparison(target, known)
-    lots = {name: lot for cell in target.cells for name, lot in cell.lots.items()}
+    if known.edition > target.edition:
+        raise UsageError(
+            f"{baseline} holds {target.name} to edition {known.edition} of the suite, and this run "
+            f"is of edition {target.edition}: run it again with a newer opconform"
+        )
+    held = editions.as_of(target, known.edition_of)
+    comparison = _Comparison(held, known)
+    lots = {name: lot for cell in held.cells for name, lot in cell.lots.items()}
     return Gate(
         baseline=baseline,
         accept=accept,
@@ -224,7 +187,16 @@ def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "
         changes=_joined(comparison.changes()),
         unrecorded=len(lots.keys() - known.ran.keys()),
         outdated=sum(known.ran.get(name, lot.ran) != lot.ran for name, lot in lots.items()),
+        advice=editions.advice(target, held),
+        unseen=sum(lot.unseen for lot in lots.values()),
     )
+
+
+def held_anew(target: TargetRun) -> TargetRun:
+    """For a target that was joined from pieces, each of which was held to the same baseline."""
+    if (gate := target.gate) is None:
+        return target
+    return replace(target, gate=compare(target, gate.known, gate.baseline, gate.accept))
 
 
 def gated(target: TargetRun, chosen: Chosen, known: Known, baseline: str) -> TargetRun:

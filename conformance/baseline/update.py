@@ -3,9 +3,11 @@
 import re
 from dataclasses import replace
 
-from opconform.conformance.baseline.gate import as_entries, operator_of, pair
-from opconform.conformance.baseline.known import Entry, Known
-from opconform.conformance.record import Environment, TargetRun
+from opconform.conformance.baseline.editions import as_of
+from opconform.conformance.baseline.entries import as_entries, pair
+from opconform.conformance.baseline.gate import operator_of
+from opconform.conformance.results.known import Entry, Known
+from opconform.conformance.results.record import Environment, TargetRun
 
 
 def versions(target: TargetRun, environment: Environment) -> str:
@@ -41,7 +43,8 @@ def updated(
         return replace(wording, reason=entry.reason, varies=entry.varies, cells=cells)
 
     found = as_entries(target)
-    places = pair(found, known.entries)
+    # Entries are recognised by their pins, so by those of the edition that recorded them.
+    places = pair(as_entries(as_of(target, known.edition_of)), known.entries)
     entries: list[tuple[Entry, int | None]] = [
         (continued(entry, found[places.index(place)] if place in places else None), place)
         for place, entry in enumerate(known.entries)
@@ -52,7 +55,12 @@ def updated(
         elif places.index(place) != number:
             entries.append((replace(each, reason=known.entries[place].reason), None))
     entries = [(entry, place) for entry, place in entries if entry.cells]
+    editions = {name: known.edition_of(name) for name in known.ran if stays(name)}
+    editions |= dict.fromkeys(lots, target.edition)
+    newest = max(editions.values(), default=target.edition)
     now = Known(
+        edition=newest,
+        earlier={name: edition for name, edition in editions.items() if edition < newest},
         versions=versions(target, environment),
         entries=[entry for entry, _ in entries],
         unsupported={name: mark for name, mark in known.unsupported.items() if stays(name)}

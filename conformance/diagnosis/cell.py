@@ -6,9 +6,10 @@ experiments on its smallest case speak for the group.
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.diagnosis import example, tasks
 from opconform.conformance.diagnosis.context import Context, context
 from opconform.conformance.diagnosis.finding import Example, Explanation, Part
@@ -16,10 +17,9 @@ from opconform.conformance.diagnosis.lab import Diagnosis
 from opconform.conformance.diagnosis.shrink import shrink
 from opconform.conformance.diagnosis.symptoms import AFTER_A_CALL, AFTER_OTHER_CASES, as_seen
 from opconform.conformance.diagnosis.traits import hiding, telling_traits, traits
-from opconform.conformance.ids import case_id, parse_case
-from opconform.conformance.judge import Judgement, Verdict
-from opconform.conformance.pool import Worker
-from opconform.conformance.trial import Symptom
+from opconform.conformance.judging.judgement import Judgement, Verdict
+from opconform.conformance.judging.reply import Symptom
+from opconform.conformance.workers.worker import Worker
 
 _MOST_GROUPS = 24
 _MOST_GROUPS_IF_NOT_FLOAT32 = 12
@@ -215,6 +215,8 @@ def diagnose(
             (failure, diagnosis)
         )
     passing = [case for case, each in judged if each.computed and not each.fails]
+    # Where only the second call failed, the first shows what that needs.
+    passing += [replace(c, out="dense", x_data=None) for c, each in judged if each.instead]
     parts = []
     for members in causes.values():
         votes = Counter(diagnosis.why for _, diagnosis in members)

@@ -5,10 +5,11 @@ from enum import Enum
 
 import numpy as np
 
-from opconform.conformance.bench import Bench, Trial, try_case
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import NO_OUT, Case
 from opconform.conformance.diagnosis.variations import dense
-from opconform.conformance.judge import Verdict, compare
+from opconform.conformance.judging.comparison import compare
+from opconform.conformance.judging.judge import Judge, Trial
+from opconform.conformance.judging.judgement import Verdict
 
 
 class Context(Enum):
@@ -30,18 +31,19 @@ def share_differing(first: Trial, second: Trial) -> float:
     return 0.0 if wrong is None else float(np.mean(wrong))
 
 
-def context(bench: Bench, case: Case) -> Context:
+def context(judge: Judge, case: Case) -> Context:
     """Meant for a worker that has not run the cell's other cases."""
-    first = try_case(bench, replace(case, after=None))
+    first = judge.trial(replace(case, after=None))
     if not first.judgement.fails:
         return Context.NONE if first.judgement.verdict is Verdict.UNSUPPORTED else Context.STATE
-    function = bench.target.function(case.op)
-    strided_out = case.out != "dense" and function is not None and function.takes_out
+    strided_out = (
+        case.out not in ("dense", NO_OUT) and judge.target.offer.signatures[case.op].takes_out
+    )
     if case.layout == "dense" and not strided_out:
         return Context.NONE
-    twin = try_case(bench, dense(first.case), first.x)
+    twin = judge.trial(dense(first.case), first.x)
     if twin.judgement.verdict is Verdict.UNSUPPORTED:
         # A target that replays recorded outputs knows the twin only with its own data.
-        passes = try_case(bench, dense(first.case)).judgement.verdict is Verdict.PASS
+        passes = judge.trial(dense(first.case)).judgement.verdict is Verdict.PASS
         return Context.LAYOUT if passes else Context.NONE
     return Context.LAYOUT if share_differing(first, twin) > 0.5 else Context.NONE

@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.conformance.bench import Trial
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.ids import case_id
 from opconform.conformance.diagnosis.finding import Example, Picture
 from opconform.conformance.diagnosis.pictures import picture
-from opconform.conformance.difference import show
-from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Judgement
-from opconform.conformance.trial import arguments, make_input
-from opconform.implementations.errors import Unsupported
-from opconform.implementations.targets import Target
+from opconform.conformance.judging.calls import library_call
+from opconform.conformance.judging.difference import show
+from opconform.conformance.judging.invocation import Caller
+from opconform.conformance.judging.judge import Trial
+from opconform.conformance.judging.judgement import Judgement
 from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array
 
@@ -47,24 +46,16 @@ def _plane(expected: Array, got: Array, where: tuple[int, ...]) -> Picture:
     return picture(caption, planes[0], planes[1], (0, 0, *where)[-2:])
 
 
-def _library_call(target: Target, case: Case) -> str:
-    function, x = target.function(case.op), make_input(case)
-    if function is None or function.operator != case.op:
-        return ""
-    try:
-        return target.describe_call(case.op, *arguments(function, case, x and x.view))
-    except Unsupported:
-        return ""
-
-
-def full(target: Target, trial: Trial, taps: Picture | None) -> Example:
+def full(target: Caller, trial: Trial, taps: Picture | None) -> Example:
     case, found, got = trial.case, trial.judgement.difference, trial.reply.values
-    example = replace(brief(case, trial.judgement), call=_library_call(target, case), taps=taps)
+    example = replace(brief(case, trial.judgement), taps=taps)
+    if target.offer.signatures[case.op].operator == case.op:
+        example = replace(example, call=library_call(target, case))
     if found is None or got is None or trial.expected is None:
         return example
     example = replace(example, outputs=_plane(trial.expected, got, found.where))
     if got.size <= _WHOLE:
         example = replace(example, expected=_whole(trial.expected), got=_whole(got))
-    if case.operator.family != "fill" and 0 < trial.x.size <= _WHOLE:
+    if case.operator.reads_values and 0 < trial.x.size <= _WHOLE:
         example = replace(example, given=_whole(trial.x))
     return example

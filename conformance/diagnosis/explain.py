@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from opconform.conformance.bench import Trial, try_case
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import NO_OUT, Case
 from opconform.conformance.diagnosis import gradients, sizes, values
 from opconform.conformance.diagnosis.context import Context, context, share_differing
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
-from opconform.conformance.diagnosis.padding import explain_pad, typical_pad
-from opconform.conformance.diagnosis.resizing import explain_resize, typical
+from opconform.conformance.diagnosis.pad.explain import explain_pad, typical_pad
+from opconform.conformance.diagnosis.resize.explain import explain_resize, typical
 from opconform.conformance.diagnosis.symptoms import AFTER_OTHER_CASES, MAY_VARY, as_seen
 from opconform.conformance.diagnosis.variations import dense, forward_twin, pairs
-from opconform.conformance.trial import Symptom
+from opconform.conformance.judging.judge import Trial
+from opconform.conformance.judging.reply import Symptom
 
 Test = Callable[[Lab, Trial], Diagnosis | None]
 
@@ -42,7 +42,7 @@ def _typical(case: Case) -> list[Case]:
 
 def _strides(lab: Lab, trial: Trial) -> Explanation:
     case, wrong = trial.case, wrong_mask(trial)
-    in_destination = case.out != "dense" and lab.passes(replace(case, out="dense"))
+    in_destination = case.out not in ("dense", NO_OUT) and lab.passes(replace(case, out="dense"))
     role, layout = ("destination", case.out) if in_destination else ("input", case.layout)
     if layout.startswith("offset"):
         if trial.judgement.symptom is Symptom.STRAY_WRITE:
@@ -85,7 +85,7 @@ def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
     if where is Context.LAYOUT and symptom in (*_OPEN, Symptom.STRAY_WRITE):
         return _in_layout(lab, trial, found)
     if symptom is Symptom.VALUES and not (found and found.why.cause in MAY_VARY):
-        again = try_case(lab.bench, case)
+        again = lab.judge.trial(case)
         if share_differing(trial, again):
             summary = "it answers differently each time, for the same input"
             fix = "write every output, and keep nothing from one call to the next"
@@ -105,7 +105,7 @@ def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
 
 def _twins(lab: Lab, case: Case) -> tuple[Case, Case] | None:
     """A backward case and its forward twin that both fail: this one, or else a typical one."""
-    if not lab.bench.target.function(forward_twin(case).op):
+    if case.operator.gradient_of not in lab.judge.target.offer.signatures:
         return None
     for each in (case, *_typical(case)):
         twin = replace(forward_twin(each), data="noise")
@@ -120,7 +120,7 @@ def _backward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
         return Diagnosis(as_seen(case, trial.judgement))
     follows = []
     if twins := _twins(lab, case):
-        forward = explain(lab, twins[1], context(lab.bench, twins[1]))
+        forward = explain(lab, twins[1], context(lab.judge, twins[1]))
         if where is Context.NONE and gradients.mirrors(*map(lab.trial, twins)):
             return forward
         follows += [forward.why.cause] * (forward.why.cause in _UNLIKE_BEHIND)
@@ -140,7 +140,7 @@ def explain(lab: Lab, case: Case, where: Context) -> Diagnosis:
     if case.is_vast:
         smaller = sizes.within_limits(case)
         if lab.fails(smaller):
-            return explain(lab, smaller, context(lab.bench, smaller))
+            return explain(lab, smaller, context(lab.judge, smaller))
         return Diagnosis(sizes.OVERFLOW, fitted=True)
     trial = lab.trial(replace(case, after=None))
     if where is Context.NONE and lab.fails(plain := dense(trial.case)):

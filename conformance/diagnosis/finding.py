@@ -3,6 +3,15 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+# docs/check.md says what each means.
+CAUSES = (
+    *("coordinate", "index-rounding", "axes-mixed", "unit-axis", "scale", "output-size", "filter"),
+    *("border", "mode", "strides", "tail", "launch-limit", "precision", "integer-rounding"),
+    *("non-finite", "wrap", "negative-pad", "value-cast", "stray-write", "input-modified"),
+    *("aliasing", "stale-state", "gradient", "accepts-invalid", "refuses-valid"),
+    *("crash", "timeout", "unexplained"),
+)
+
 # Rows of numbers. None stands for NaN and Inf, which JSON cannot hold.
 Grid: TypeAlias = list[list[float | None]]
 

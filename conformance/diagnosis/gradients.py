@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from opconform.conformance.bench import Trial
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Lab, relative_error, wrong_mask
-from opconform.conformance.judge import expectation
-from opconform.conformance.trial import Symptom
+from opconform.conformance.judging.comparison import expectation
+from opconform.conformance.judging.judge import Trial
+from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
 from opconform.spec.dtypes import float_info
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from opconform.conformance.bench import Bench, Trial, try_case
-from opconform.conformance.cases import Case, Cell
+from opconform.conformance.cases.case import Case, Cell
+from opconform.conformance.cases.ids import case_id
 from opconform.conformance.diagnosis.finding import Explanation, Picture
-from opconform.conformance.ids import case_id
-from opconform.conformance.judge import Verdict, compare
-from opconform.conformance.trial import attempt, make_input
+from opconform.conformance.judging.comparison import compare
+from opconform.conformance.judging.judge import Judge, Trial
+from opconform.conformance.judging.judgement import Verdict
 from opconform.spec.answers import Standing, widen
 from opconform.spec.dtypes import Array
 
@@ -36,8 +36,8 @@ class Diagnosis:
 class Lab:
     """A case that the target declines, or that has no answer, neither fails nor passes."""
 
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
         self._trials: dict[str, Trial] = {}
         self.analysed: dict[str, Diagnosis | None] = {}
         self._deadline = time.monotonic() + _SECONDS
@@ -51,7 +51,7 @@ class Lab:
         if key in self._trials:
             return self._trials[key]
         self._tick()
-        trial = try_case(self.bench, case)
+        trial = self.judge.trial(case)
         if case.elements < _REMEMBERED_ELEMENTS:
             self._trials[key] = trial
         return trial
@@ -72,8 +72,7 @@ class Lab:
     def output(self, case: Case, values: Array) -> Array | None:
         """The target's result for these input values, in float64, if it has the right shape."""
         self._tick()
-        bench = self.bench
-        got = attempt(bench.target, case, make_input(case, values), bench.clock).values
+        got = self.judge.output(case, values)
         if got is None or got.shape != case.result_shape or got.dtype != values.dtype:
             return None
         return widen(got.real if got.dtype.kind == "c" else got)
@@ -84,9 +83,9 @@ def _has_answer(case: Case) -> bool:
 
 
 @lru_cache(maxsize=1)
-def lab_for(bench: Bench, cell: Cell) -> Lab:
+def lab_for(judge: Judge, cell: Cell) -> Lab:
     """The experiments of one cell are remembered until the next cell begins."""
-    return Lab(bench)
+    return Lab(judge)
 
 
 def wrong_mask(trial: Trial) -> Array | None:

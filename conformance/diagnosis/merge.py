@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from opconform.conformance.cases import Cell
+from opconform.conformance.cases.case import Cell
 from opconform.conformance.diagnosis.finding import Finding, Part
 from opconform.conformance.diagnosis.traits import HIDING, worded
 from opconform.spec.answers import ALLOWANCES

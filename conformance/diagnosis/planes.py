@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from opconform.conformance.bench import Trial
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
 from opconform.conformance.diagnosis.variations import pairs, plain_axes, with_lengths
+from opconform.conformance.judging.judge import Trial
 
 
 def mixed_planes(lab: Lab, trial: Trial) -> Diagnosis | None:

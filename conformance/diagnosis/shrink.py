@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.ids import case_id
 from opconform.conformance.diagnosis.variations import (
     pad_axes,
     pairs,
@@ -12,9 +13,8 @@ from opconform.conformance.diagnosis.variations import (
     with_lengths,
     with_pairs,
 )
-from opconform.conformance.ids import case_id
-from opconform.spec.pad import Pad
-from opconform.spec.resize import Interpolate
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.interpolate import Interpolate
 
 _TINY_PAIRS = ((1, 1), (2, 2), (2, 1), (1, 2), (2, 3), (3, 2), (2, 4), (4, 2), (3, 4), (4, 3))
 
@@ -64,7 +64,7 @@ def _simpler(case: Case, least: int) -> Iterator[Case]:
         yield replace(case, call=replace(call, align_corners=None))
     if isinstance(call, Pad):
         yield replace(case, call=replace(call, value=None))
-    if case.operator.has_input:
+    if case.operator.operands:
         # A ramp is the easiest to read: each result names its source.
         yield replace(case, data="index", seed=0)
     yield replace(case, seed=0)

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.conformance.bench import Trial
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
 from opconform.conformance.diagnosis.variations import (
@@ -16,6 +15,7 @@ from opconform.conformance.diagnosis.variations import (
     with_pairs,
     with_result_length,
 )
+from opconform.conformance.judging.judge import Trial
 from opconform.spec.dtypes import Array
 
 _GRID_LIMIT = 65535

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.judge import Judgement
-from opconform.conformance.trial import Symptom
+from opconform.conformance.judging.judgement import Judgement
+from opconform.conformance.judging.reply import Symptom
 
 # A wrong index is as likely to raise as to give a wrong value.
 _WRONG_INDEX = (

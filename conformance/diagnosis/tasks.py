@@ -2,24 +2,24 @@
 
 from dataclasses import replace
 
-from opconform.conformance.bench import Bench
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis import example
 from opconform.conformance.diagnosis.context import Context, context
 from opconform.conformance.diagnosis.explain import explain
 from opconform.conformance.diagnosis.finding import Example
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, OutOfTime, lab_for
 from opconform.conformance.diagnosis.shrink import shrink
+from opconform.conformance.judging.judge import Judge
 
 _TRIES = 150
 # Each try of a case this large takes milliseconds, and it cannot get much smaller.
 _LARGE, _TRIES_IF_LARGE = 60_000, 12
 
 
-def diagnose_case(bench: Bench, item: tuple[Case, Context]) -> Diagnosis | bool:
+def diagnose_case(judge: Judge, item: tuple[Case, Context]) -> Diagnosis | bool:
     """False if the time for experiments ran out."""
     try:
-        return explain(lab_for(bench, item[0].cell), *item)
+        return explain(lab_for(judge, item[0].cell), *item)
     except OutOfTime:
         return False
 
@@ -33,19 +33,19 @@ def _smallest(lab: Lab, case: Case, cause: str) -> Case:
         small = shrink(
             case, lambda each: lab.trial(each).judgement.symptom is symptom, tries, least
         )
-        if explain(lab, small, context(lab.bench, small)).why.cause == cause:
+        if explain(lab, small, context(lab.judge, small)).why.cause == cause:
             return small
     return case
 
 
-def make_example(bench: Bench, item: tuple[Case, Diagnosis]) -> Example | bool:
+def make_example(judge: Judge, item: tuple[Case, Diagnosis]) -> Example | bool:
     """False if the case no longer fails, or the time for experiments ran out."""
     case, diagnosis = item
-    lab = lab_for(bench, case.cell)
+    lab = lab_for(judge, case.cell)
     try:
         if diagnosis.why.cause != "stale-state":
             case = _smallest(lab, replace(case, after=None), diagnosis.why.cause)
         trial = lab.trial(case)
     except OutOfTime:
         return False
-    return trial.judgement.fails and example.full(bench.target, trial, diagnosis.taps)
+    return trial.judgement.fails and example.full(judge.target, trial, diagnosis.taps)

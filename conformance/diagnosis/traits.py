@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import NO_OUT, Case
 from opconform.conformance.diagnosis.variations import pad_axes, pairs
 from opconform.spec.answers import Standing
 
@@ -69,6 +69,8 @@ def traits(case: Case) -> set[str]:
         "not dense": case.layout != "dense",
         f"{case.data} data": case.data != "noise",
         "an empty axis": 0 in shape + case.forward_shape,
+        "called without out": case.out == NO_OUT,
+        "a gradient at an input other than ones": case.x_data and "x" not in case.operator.operands,
         "after an earlier call": case.after,
         "calls that PyTorch refuses": case.ruling.standing is Standing.OPTIONAL,
     }

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.conformance.bench import Trial
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
+from opconform.conformance.judging.judge import Trial
 from opconform.conformance.matrix.values import ordinary
 from opconform.spec.answers import Bits, widen
 from opconform.spec.dtypes import DTYPES, bits, is_integral
-from opconform.spec.fill import Fill
-from opconform.spec.pad import Pad
+from opconform.spec.fill.call import Fill
+from opconform.spec.pad.call import Pad
 
 _SPECIAL = ("nonfinite", "bits", "large", "tiny")
 _COPY_BITS = "copy the bits, with no arithmetic and no other type in between"

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from opconform.conformance.cases import Case
-from opconform.spec.convention import Convention
+from opconform.conformance.cases.case import NO_OUT, Case
 from opconform.spec.dtypes import Shape
-from opconform.spec.pad import Pad, PadAxis
-from opconform.spec.resample import Resample
-from opconform.spec.resize import Interpolate
+from opconform.spec.pad.call import Pad, PadAxis
+from opconform.spec.resize.by_convention import ByConvention
+from opconform.spec.resize.convention import Convention
+from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.rules import Refused
 
 Pair = tuple[int, int]
@@ -19,7 +19,7 @@ def pairs(case: Case) -> dict[int, Pair]:
     call, lengths = case.call, list(zip(case.shape, case.forward_shape, strict=True))
     if isinstance(call, Interpolate):
         return dict(list(enumerate(lengths))[2:])
-    if not isinstance(call, Resample):
+    if not isinstance(call, ByConvention):
         return {}
     if isinstance(call.convention, Convention):
         return dict(enumerate(lengths))
@@ -47,7 +47,7 @@ def _put(shape: Shape, lengths: Mapping[int, int]) -> Shape:
 def with_lengths(case: Case, lengths: Mapping[int, int]) -> Case:
     """Other input lengths, with the same amounts or scale factors."""
     call = case.call
-    if isinstance(call, Resample):
+    if isinstance(call, ByConvention):
         call = call.sized(
             _put(call.to, {at: n for at, n in lengths.items() if at in plain_axes(case)})
         )
@@ -56,7 +56,7 @@ def with_lengths(case: Case, lengths: Mapping[int, int]) -> Case:
 
 def with_pairs(case: Case, changes: Mapping[int, Pair]) -> Case:
     """Other sizes for some resized axes. The output is then asked for by size."""
-    assert isinstance(case.call, Interpolate | Resample)
+    assert isinstance(case.call, Interpolate | ByConvention)
     out = _put(case.forward_shape, {at: m for at, (_, m) in changes.items()})
     shape = _put(case.shape, {at: n for at, (n, _) in changes.items()})
     return replace(case, shape=shape, call=case.call.sized(out))
@@ -80,8 +80,8 @@ def with_result_length(case: Case, position: int, length: int) -> Case:
 
 
 def dense(case: Case) -> Case:
-    return replace(case, layout="dense", out="dense")
+    return replace(case, layout="dense", out=NO_OUT if case.out == NO_OUT else "dense")
 
 
 def forward_twin(case: Case) -> Case:
-    return replace(case, op=case.op.removesuffix("_backward"))
+    return replace(case, op=case.operator.gradient_of, x_layout="dense", x_data=None)

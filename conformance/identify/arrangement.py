@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from opconform.conformance.identify.fit import Sample
-from opconform.implementations.errors import UsageError
-from opconform.spec.convention import changed
+from opconform.errors import UsageError
 from opconform.spec.dtypes import DTYPES, HALVES, Array, Shape, is_integral
+from opconform.spec.resize.convention import changed
 
 
 def _usual(rank: int, channels_last: bool) -> list[int]:

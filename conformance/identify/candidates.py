@@ -8,11 +8,11 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from opconform.conformance.sweep_modes import mode_key, pytorch_calls
-from opconform.spec.convention import Convention, Coordinate, Filter, Order, Resize, Rounding
+from opconform.conformance.sweep.modes import mode_key, pytorch_calls
 from opconform.spec.dtypes import DTYPES, DType, Shape, is_integral, name_of
-from opconform.spec.presets import PRESETS, Preset
-from opconform.spec.resize import MODES, Interpolate
+from opconform.spec.resize.convention import Convention, Coordinate, Filter, Order, Resize, Rounding
+from opconform.spec.resize.interpolate import MODES, Interpolate
+from opconform.spec.resize.presets import PRESETS, Preset
 from opconform.spec.rules import Refused
 
 _SCALES_PER_AXIS = 6
@@ -101,7 +101,7 @@ def _pytorch(count: int) -> Iterator[Interpolate]:
 def _settings(preset: type[Preset], dtype: DType) -> Iterator[Candidate]:
     """One for each convention. Those that need an unknown number, or fit anything, are left out."""
     seen = set()
-    for setting in preset.settings():
+    for setting in preset.combinations():
         candidate = Candidate(f"{preset.name} {setting.key}", setting)
         if getattr(setting, "constant", 0) or getattr(setting, "border", "") == "undefined":
             continue

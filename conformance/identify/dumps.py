@@ -9,8 +9,8 @@ from pickle import UnpicklingError
 import numpy as np
 from numpy.lib.format import open_memmap
 
-from opconform.conformance.ids import MAX_ELEMENTS, MAX_RANK
-from opconform.implementations.errors import UsageError, describe
+from opconform.conformance.cases.ids import MAX_ELEMENTS, MAX_RANK
+from opconform.errors import UsageError, describe
 from opconform.spec.dtypes import DTYPES, Array, DType, Shape
 
 MAX_BYTES = 2**30
@@ -64,13 +64,14 @@ def _from_torch(path: Path, name: str | None, role: str) -> Array:
     import safetensors.torch
     import torch
 
-    from opconform.implementations.torch_arrays import to_numpy
+    from opconform.implementations.loading.tensors import to_numpy
 
     if path.suffix.lower() == ".safetensors":
         loaded: object = safetensors.torch.load_file(path)
     else:
         try:
-            loaded = torch.load(path, "cpu", weights_only=True, mmap=True)
+            # The format that PyTorch wrote before 1.6 is no archive, and cannot be mapped.
+            loaded = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
         except UnpicklingError:
             raise UsageError(f"{path} holds more than tensors, and is not unpickled") from None
     if isinstance(loaded, dict):
@@ -100,7 +101,8 @@ def _checked(path: Path, values: Array, shape: Shape | None, dtype: DType | None
         raise UsageError(f"{path} has shape {values.shape}, but --shape says {shape}")
     native = values.dtype.newbyteorder("=")
     # NumPy saves a dtype that it has no name for, such as bfloat16, as opaque bytes.
-    if dtype is not None and native.kind in "Vu" and native.itemsize == dtype.itemsize:
+    is_bits = native.type is np.void or native.kind == "u"
+    if dtype is not None and is_bits and native.itemsize == dtype.itemsize:
         return np.ascontiguousarray(values, native).view(dtype)
     if native not in DTYPES.values():
         raise UsageError(

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from opconform.conformance.diagnosis.mistakes import contrasts
+from opconform.conformance.diagnosis.resize.mistakes import contrasts
 from opconform.conformance.identify.candidates import Candidate, by_scale, candidates, keywords
 from opconform.conformance.identify.separation import Pair, separate
 from opconform.spec import bound
 from opconform.spec.answers import Bits, widen
-from opconform.spec.convention import Filter, Resize
 from opconform.spec.dtypes import DTYPES, Array, is_integral, working
-from opconform.spec.plan_answers import answer
-from opconform.spec.resize import MODES, Interpolate
-from opconform.spec.taps import Table, taps
+from opconform.spec.resize.convention import Filter, Resize
+from opconform.spec.resize.interpolate import MODES, Interpolate
+from opconform.spec.resize.plan_answers import answer
+from opconform.spec.resize.taps import taps
+from opconform.spec.taps import Table
 
 FORMAT = 1
 # The outputs of each axis, and the planes, on which every candidate is tried first.
@@ -121,7 +122,7 @@ def _pytorch_copies(sample: Sample, call: Interpolate) -> bool:
     """Whether live PyTorch picks these very sources. Its kernels differ among themselves."""
     from torch.nn.functional import interpolate
 
-    from opconform.implementations.torch_arrays import from_numpy
+    from opconform.implementations.loading.tensors import from_numpy
 
     x, y = sample.x, sample.y
     real = np.float64 if x.dtype == np.float64 else np.float32

@@ -8,15 +8,14 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from opconform.conformance.bench import Bench
-from opconform.conformance.cases import Case
-from opconform.conformance.data import generate
+from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.data import generate
 from opconform.conformance.identify import dumps
 from opconform.conformance.identify.fit import Sample
 from opconform.conformance.identify.separation import beside
-from opconform.conformance.sweep_modes import ResizeMode
-from opconform.conformance.trial import attempt, make_input
-from opconform.implementations.errors import UsageError
+from opconform.conformance.judging.judge import Judge
+from opconform.conformance.sweep.modes import ResizeMode
+from opconform.errors import UsageError
 from opconform.spec.dtypes import DTYPES, Array, Shape
 
 FORMAT = 1
@@ -66,7 +65,7 @@ def _sample(x: Array, y: Array) -> Sample:
     return Sample(x[0], y[0])
 
 
-def ask(bench: Bench, mode: ResizeMode) -> list[Sample]:
+def ask(judge: Judge, mode: ResizeMode) -> list[Sample]:
     """What a live target makes of the probes in one mode, leaving out those that it refuses."""
     samples = []
     for probe in probes(mode.rank):
@@ -75,7 +74,7 @@ def ask(bench: Bench, mode: ResizeMode) -> list[Sample]:
             Case("interpolate", "float32", probe.input_shape, call),
             _values(probe.input_shape),
         )
-        y = attempt(bench.target, case, make_input(case, x), bench.clock).values
+        y = judge.output(case, x)
         if y is not None and y.shape == probe.output_shape and y.dtype.kind == "f":
             samples.append(_sample(x, y.astype(_FLOAT32)))
     return samples

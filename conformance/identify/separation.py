@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from opconform.conformance.diagnosis.fitting import matrix
+from opconform.conformance.diagnosis.resize.fitting import matrix
 from opconform.conformance.identify.candidates import Candidate
-from opconform.conformance.matrix.ties import tie_pairs
-from opconform.conformance.sweep import smallness
+from opconform.conformance.matrix.resize.ties import tie_pairs
+from opconform.conformance.sweep.run import smallness
 from opconform.spec.dtypes import DTYPES
 
 Pair = tuple[int, int]

@@ -7,14 +7,15 @@ from pathlib import Path
 from opconform.conformance.identify import dumps, probes
 from opconform.conformance.identify.arrangement import arrange, rereadings
 from opconform.conformance.identify.fit import Identification, Sample, Traced, trace
-from opconform.conformance.lane import Loss
-from opconform.conformance.pool import Pool, Worker
-from opconform.conformance.sweep_modes import ResizeMode, mode_key, pytorch_calls
+from opconform.conformance.sweep.modes import ResizeMode, mode_key, pytorch_calls
 from opconform.conformance.typed import parse_dtype, parse_shape
-from opconform.implementations.errors import UsageError
-from opconform.implementations.targets import Source
+from opconform.conformance.workers.lane import Loss
+from opconform.conformance.workers.pool import Pool
+from opconform.conformance.workers.worker import Worker
+from opconform.errors import UsageError
+from opconform.implementations.loading.source import Source
 from opconform.spec.dtypes import DTYPES, Array, DType, Shape
-from opconform.spec.resize import Interpolate
+from opconform.spec.resize.interpolate import Interpolate
 
 ROLES = ("input", "output")
 

@@ -1,34 +1,51 @@
-"""The generated matrix. A cell's cases depend only on the cell, the tier and the seed."""
+"""The generated matrix. A cell's cases depend only on the cell, the tier and the seed.
 
-import importlib
+Each family has a module of its name here, with `cells()` and `cases(draw)`. It may also have
+`ADDED`, which maps a later edition to a function like `cases`; `LIMITS`, the cases of that tier;
+and `CONVENTION_CELLS`, which maps each value of --convention to its cells.
+"""
+
 import random
+from dataclasses import replace
 from functools import lru_cache
 
-from opconform.conformance.cases import Case, Cell
-from opconform.conformance.matrix import limits, resize
+from opconform.conformance.cases.case import SECOND_LOOK, Case, Cell
 from opconform.conformance.matrix.axes import Draw
 from opconform.spec.answers import Standing
-from opconform.spec.operators import FAMILIES, OPERATORS
-from opconform.spec.resample import SETTINGS
+from opconform.spec.operators import OPERATORS, family_modules
 
 # The rounds of each tier. The first round is the same in all, so `full` contains `quick`.
 TIERS = {"quick": 1, "full": 5}
-# Each family has a module of its name here, with its `cells` and their `cases`.
-_FAMILIES = {family: importlib.import_module(f"{__name__}.{family}") for family in FAMILIES}
-CONVENTIONS = (*SETTINGS, "all")
+_FAMILIES = family_modules(f"{__name__}.{{}}")
+_BY_CONVENTION: dict[str, list[Cell]] = {
+    name: its_cells
+    for family in _FAMILIES.values()
+    for name, its_cells in getattr(family, "CONVENTION_CELLS", {}).items()
+}
+CONVENTION_NAMES = (*_BY_CONVENTION, "all")
+# The newest edition of the suite. docs/gate.md says what an edition is.
+EDITION: int = max(
+    SECOND_LOOK,
+    *(operator.edition for operator in OPERATORS.values()),
+    *(edition for family in _FAMILIES.values() for edition in getattr(family, "ADDED", ())),
+)
 
 
 def cells(convention: str | None = None) -> list[Cell]:
-    """Those of PyTorch's functions, or those of `resize` under one of CONVENTIONS."""
+    """Those of PyTorch's functions, or those of one of CONVENTION_NAMES."""
     if convention is None:
         return [cell for family in _FAMILIES.values() for cell in family.cells()]
-    names = SETTINGS if convention == "all" else [convention]
-    return [cell for name in names for cell in resize.cells(name)]
+    names = _BY_CONVENTION if convention == "all" else [convention]
+    return [cell for name in names for cell in _BY_CONVENTION[name]]
 
 
 def _round(cell: Cell, seed: int, round: int) -> list[Case]:
+    """Each edition draws after the one before, and so changes none of its cases."""
     operator, rng = OPERATORS[cell.op], random.Random(f"{seed} {round} {' '.join(cell)}")
-    drawn = _FAMILIES[operator.family].cases(Draw(cell, rng, round))
+    family = _FAMILIES[operator.family]
+    drawn = list(family.cases(Draw(cell, rng, round, operator.edition)))
+    for edition, added in sorted(getattr(family, "ADDED", {}).items()):
+        drawn += added(Draw(cell, rng, round, max(edition, operator.edition)))
     # Backward is only ever reached through a forward call that has an answer.
     answered = (Standing.VALID, Standing.OPTIONAL)
     return [case for case in drawn if case.ruling.standing in answered or not operator.backward]
@@ -40,8 +57,17 @@ def _first_round(cell: Cell, seed: int) -> list[Case]:
     return _round(cell, seed, 0)
 
 
+def _limits(cell: Cell) -> list[Case]:
+    operator = OPERATORS[cell.op]
+    return [
+        replace(case, edition=max(case.edition, operator.edition))
+        for case in getattr(_FAMILIES[operator.family], "LIMITS", ())
+        if case.cell == cell
+    ]
+
+
 def cases(cell: Cell, tier: str = "quick", seed: int = 0) -> list[Case]:
     if tier == "limits":
-        return limits.cases(cell)
+        return _limits(cell)
     later = (case for round in range(1, TIERS[tier]) for case in _round(cell, seed, round))
     return [*_first_round(cell, seed), *later]

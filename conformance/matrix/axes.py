@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from opconform.conformance.cases import Case, Cell
+from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.matrix.pairwise import pairwise
 from opconform.spec.dtypes import DTYPES, Shape, is_integral
 from opconform.spec.operator import Call
@@ -39,6 +39,8 @@ TAILS = (*(width + d for width in (4, 8, 16, 32, 64, 128) for d in (-1, 0, 1)), 
 # CUDA allows 65,535 blocks in a grid's second and third dimension.
 LAUNCH = (65535, 65536, 65537)
 LAUNCH_PRODUCTS = ((255, 257), (256, 256), (257, 256))
+# The product is just past 2^31, and no power of two, so that a wrapped index lands off its row.
+VAST_ROWS, VAST_COLUMNS = 65537, 32771
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Draw:
     cell: Cell
     rng: random.Random
     round: int
+    edition: int = 1
 
     @property
     def is_main(self) -> bool:
@@ -89,8 +92,8 @@ class Draw:
         return tuple(self.rng.sample(range(low, max(high + 1, low + count)), count))
 
     def case(self, shape: Sequence[int], call: Call, **details: Any) -> Case:
-        seed = self.rng.getrandbits(14)
-        return Case(self.cell.op, self.cell.dtype, tuple(shape), call, seed=seed, **details)
+        details |= {"seed": self.rng.getrandbits(14), "edition": self.edition}
+        return Case(self.cell.op, self.cell.dtype, tuple(shape), call, **details)
 
 
 def put(values: Sequence[T], position: int, value: T) -> tuple[T, ...]:

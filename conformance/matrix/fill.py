@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from opconform.conformance.cases import AFTERS, Case, Cell
+from opconform.conformance.cases.case import AFTERS, Case, Cell
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw, put
 from opconform.conformance.matrix.values import ordinary, values
 from opconform.spec.dtypes import DTYPES, Scalar
-from opconform.spec.fill import Fill
+from opconform.spec.fill.call import Fill
 
 
 def _case(draw: Draw, shape: Sequence[int], value: Scalar | None = None, **details: Any) -> Case:
@@ -98,3 +98,14 @@ def cells() -> Iterator[Cell]:
 def cases(draw: Draw) -> Iterator[Case]:
     for block in (_geometry, _values, _odd_shapes, _tails, _launch_limits, _repeats):
         yield from block(draw)
+
+
+LIMITS = (
+    # One axis past 2^31; and with it a count past 2^32, which no 32-bit type holds.
+    Case("fill_", "int8", (2, 2**31 + 5), Fill(18)),
+    # Few enough elements for 32 bits, but not their offsets.
+    Case("fill_", "int8", (2**30 + 3,), Fill(18), layout="stepped"),
+    Case("full", "float32", (2**29 + 3,), Fill(-1.25)),
+    Case("full", "int8", (axes.VAST_ROWS, axes.VAST_COLUMNS), Fill(18)),
+    Case("full_like", "int8", (2**31 + 5,), Fill(18)),
+)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from opconform.conformance.cases import AFTERS, Case, Cell
+from opconform.conformance.cases.case import AFTERS, Case, Cell
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw, put
 from opconform.conformance.matrix.values import ordinary, values
 from opconform.spec.dtypes import DTYPES, FLOATS, Shape
-from opconform.spec.pad import MODES, Pad
+from opconform.spec.pad.call import MODES, Pad
 
 Pair = tuple[int, int]
 
@@ -288,3 +288,13 @@ def cases(draw: Draw) -> Iterator[Case]:
         return
     for block in _BLOCKS:
         yield from block(draw)
+
+
+_AMOUNTS = (1, 2, 2, 1)
+LIMITS = (
+    Case("pad", "uint8", (1, axes.VAST_ROWS, axes.VAST_COLUMNS), Pad(_AMOUNTS, "constant", 18)),
+    Case("pad", "uint8", (1, axes.VAST_ROWS, axes.VAST_COLUMNS), Pad(_AMOUNTS, "reflect")),
+    Case("pad", "uint8", (axes.VAST_ROWS, 1, axes.VAST_COLUMNS), Pad(_AMOUNTS[:2], "replicate")),
+    Case("pad", "uint8", (1, axes.VAST_ROWS, axes.VAST_COLUMNS), Pad(_AMOUNTS[:2], "circular")),
+    Case("pad", "float32", (1, 16387, axes.VAST_COLUMNS), Pad(_AMOUNTS, "constant", -1.25)),
+)

@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from opconform.conformance.cases import Case
-from opconform.conformance.diagnosis.resizing import typical
+from opconform.conformance.cases.case import Case
+from opconform.conformance.diagnosis.resize.explain import typical
 from opconform.conformance.diagnosis.variations import dense, with_lengths
 from opconform.implementations.programs.requests import Request
 from opconform.spec.answers import Standing

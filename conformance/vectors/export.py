@@ -1,7 +1,6 @@
 """Writing cases as files that a device can run without Python."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -9,45 +8,47 @@ from typing import Any
 
 import numpy as np
 
-from opconform.conformance.buffers import Guarded
-from opconform.conformance.cases import Case
-from opconform.conformance.ids import case_id
-from opconform.conformance.trial import attempt, make_input
+from opconform.conformance.cases.buffers import Guarded
+from opconform.conformance.cases.case import NO_OUT, Case
+from opconform.conformance.cases.ids import case_id
+from opconform.conformance.judging.calls import call, make_inputs
+from opconform.conformance.judging.comparison import expectation
+from opconform.conformance.judging.invocation import InProcess
 from opconform.conformance.vectors import manifest
 from opconform.conformance.vectors.experiments import typical_cases
-from opconform.implementations.arrays import Arrays
-from opconform.implementations.errors import UsageError
-from opconform.implementations.functions import Function
+from opconform.errors import UsageError
+from opconform.implementations.loading.arrays import Arrays
+from opconform.implementations.loading.functions import Function
+from opconform.implementations.loading.targets import Target
 from opconform.implementations.programs import protocol, requests
 from opconform.implementations.programs.requests import Request
 from opconform.implementations.surroundings import Surrounded
-from opconform.implementations.targets import Target
-from opconform.spec.answers import Answer, Near, Standing
-from opconform.spec.dtypes import DTYPES, Array
+from opconform.spec.answers import Near, Standing
+from opconform.spec.dtypes import Array
 from opconform.spec.operators import OPERATORS
-from opconform.spec.rules import Refused
 
 REQUESTS = "requests.bin"
 _FOLDERS = {"x": "inputs", "out": "destinations"}
 
 
 @cache
-def _recorder() -> tuple[Target, list[Request]]:
+def _recorder() -> tuple[InProcess, list[Request]]:
     made: list[Request] = []
     kernels = requests.kernels(made.append, OPERATORS)
     functions = {name: Function(name, getattr(kernels, name)) for name in OPERATORS}
-    return Target(functions, Arrays(), ""), made
+    return InProcess(Target(functions, Arrays(), "")), made
 
 
 def request_of(case: Case) -> Request | None:
     """The request that a program would be sent, or None if the call cannot be expressed."""
-    (target, made), x = _recorder(), make_input(case)
-    attempt(target, case, x)
+    (target, made), inputs = _recorder(), make_inputs(case)
+    call(target, replace(case, after=None), inputs)
     if not made:
         return None
     request = made.pop()
     # The buffers alone, without the spare bytes that aligning them left, which are not repeatable.
-    guarded = {"x": x, "out": Guarded(case.result_shape, request.dtype, case.out)}
+    out = Guarded(case.result_shape, request.dtype, "dense" if case.out == NO_OUT else case.out)
+    guarded = {"x": next(iter(inputs.values()), None), "out": out}
     arrays = {
         name: Surrounded(each.view, each.buffer.view(np.uint8), each.geometry)
         for name, each in guarded.items()
@@ -69,13 +70,6 @@ def _with_relatives(cases: Iterable[Case], typical: bool) -> Iterator[Case]:
             yield from typical_cases(case)
 
 
-def _answer(case: Case, request: Request) -> Answer | None:
-    x = request.arrays["x"].view.copy() if "x" in request.arrays else np.empty(0)
-    with suppress(Refused):
-        return case.operator.expect(case.call, x, case.shape, DTYPES[case.dtype]).answer
-    return None
-
-
 def _write_case(folder: Path, name: str, case: Case, request: Request) -> dict[str, Any]:
     def save(kind: str, values: Array) -> str:
         np.save(folder / kind / name, values.view(manifest.stored_as(values.dtype)).copy())
@@ -91,7 +85,7 @@ def _write_case(folder: Path, name: str, case: Case, request: Request) -> dict[s
     for role, array in request.arrays.items():
         buffer = array.memory.view(request.dtype)
         entry[role] = {"file": save(_FOLDERS[role], buffer), **vars(array.geometry)}
-    answer = _answer(case, request)
+    answer = expectation(case).answer
     entry["expected"] = answer and save("expected", answer.values)
     entry["bound"] = None
     if isinstance(answer, Near):

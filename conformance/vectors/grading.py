@@ -7,19 +7,22 @@ from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
 
-from opconform.conformance import runner, tally
-from opconform.conformance.cases import Cell
+from opconform.conformance import runner
+from opconform.conformance.cases.case import Cell
+from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.diagnosis import example
 from opconform.conformance.diagnosis.finding import Explanation, Part
-from opconform.conformance.ids import case_id, parse_case
-from opconform.conformance.judge import Judgement, Verdict
-from opconform.conformance.record import CellCounts, Run
-from opconform.conformance.selection import Batch, Selection
+from opconform.conformance.judging import verdict
+from opconform.conformance.results import tally
+from opconform.conformance.results.record import CellCounts, Run
+from opconform.conformance.selection.plan import Batch
+from opconform.conformance.selection.selection import Selection
 from opconform.conformance.vectors import manifest, outputs
 from opconform.conformance.vectors.experiments import typical_cases
 from opconform.conformance.vectors.manifest import Entry
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 
+_UNSEALED = "The manifest has no seal, so it cannot show that it still lists every exported case."
 _MISSING = Explanation(
     "unexplained",
     "no output came back",
@@ -30,7 +33,7 @@ _MISSING = Explanation(
 
 def _missing(cell: Cell, entries: Sequence[Entry]) -> CellCounts:
     first = min(entries, key=lambda entry: tally.size(entry.case))
-    judgement = Judgement(Verdict.NOT_RUN, detail=f"there is no {first.output}")
+    judgement = verdict.not_run(f"there is no {first.output}")
     part = Part(
         **cell._asdict(),
         verdict=judgement.verdict.value,
@@ -57,9 +60,9 @@ def _chosen(folder: Path, entries: Sequence[Entry], ids: Sequence[str]) -> Seque
     return [known[id] for id in wanted] or entries
 
 
-def grade(folder: Path, ids: Sequence[str], settings: runner.Settings) -> Run:
+def grade(folder: Path, ids: Sequence[str], options: runner.RunOptions) -> Run:
     """Judges the cases with these ids, or all. One that has no output is `not_run`."""
-    entries = manifest.read(folder)
+    entries, is_sealed = manifest.read(folder)
     chosen, found = _chosen(folder, entries, ids), outputs.collect(folder, entries)
     missing = defaultdict(list)
     for entry in chosen:
@@ -77,8 +80,8 @@ def grade(folder: Path, ids: Sequence[str], settings: runner.Settings) -> Run:
         outputs=found,
         typical=tuple(typical.values()),
     )
-    run = runner.check([source], selection, settings)
-    command = ["opconform", "grade", str(folder), *settings.arguments]
+    run = runner.check([source], selection, options, [] if is_sealed else [_UNSEALED])
+    command = ["opconform", "grade", str(folder), *options.arguments]
     subject = replace(run.targets[0], command=command)
     target = tally.target_run(subject, [*subject.cells, *starmap(_missing, missing.items())])
     ids = [case_id(entry.case) for entry in chosen]

@@ -2,15 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from opconform.conformance.cases import VAST, Case
-from opconform.conformance.ids import case_id, parse_case
-from opconform.implementations.errors import UsageError
+from opconform.conformance.cases.case import VAST, Case
+from opconform.conformance.cases.ids import case_id, fingerprint, parse_case
+from opconform.errors import UsageError
 from opconform.implementations.programs.requests import Request
 from opconform.spec.dtypes import FLOAT8, DType, name_of
 
@@ -31,6 +32,11 @@ def digest(request: Request) -> str:
     if "x" in request.arrays:
         found.update(request.arrays["x"].view.tobytes())
     return found.hexdigest()[:32]
+
+
+def seal(digests: Sequence[str]) -> str:
+    """The number of cases and a digest of them all, which show a manifest that was cut."""
+    return f"{len(digests)} {fingerprint(' '.join(sorted(digests))):016x}"
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ def _entry(folder: Path, given: Any) -> Entry:
     return Entry(case, given["digest"], inside(folder, folder / given["output"]))
 
 
-def _entries(folder: Path, content: bytes) -> list[Entry]:
+def _entries(folder: Path, content: bytes) -> tuple[list[Entry], bool]:
     try:
         given = json.loads(content)
     except ValueError as error:
@@ -75,11 +81,17 @@ def _entries(folder: Path, content: bytes) -> list[Entry]:
         raise UsageError('it has no list of "cases"')
     if given.get("format") != FORMAT:
         raise UsageError(f"it has format {given.get('format')!r:.40}, and only {FORMAT} is known")
-    return [_entry(folder, each) for each in given["cases"]]
+    entries = [_entry(folder, each) for each in given["cases"]]
+    if "seal" in given and given["seal"] != seal([entry.digest for entry in entries]):
+        raise UsageError(
+            f"it lists {len(entries):,} of the {str(given['seal']).partition(' ')[0]:.20} cases "
+            "that were exported, or other ones; to grade only some, give --case"
+        )
+    return entries, "seal" in given
 
 
-def read(folder: Path) -> list[Entry]:
-    """Raises UsageError, with the cause, for a manifest that cannot be used."""
+def read(folder: Path) -> tuple[list[Entry], bool]:
+    """Its cases, and whether it has a seal. Raises UsageError if it cannot be used."""
     path = folder / NAME
     if not path.is_file():
         raise UsageError(f"{folder} has no {NAME}: opconform vectors writes one")

@@ -9,17 +9,16 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from opconform.conformance.cases import Case
+from opconform.conformance.cases.case import Case
 from opconform.conformance.identify.dumps import mapped
 from opconform.conformance.vectors import manifest
 from opconform.conformance.vectors.experiments import Recording, setting
 from opconform.conformance.vectors.export import request_of
 from opconform.conformance.vectors.manifest import Entry
-from opconform.implementations.arrays import NotAnArray
-from opconform.implementations.errors import Unsupported, UsageError
+from opconform.errors import NotAnArray, Unsupported, UsageError
+from opconform.implementations.loading.source import Source
 from opconform.implementations.programs import protocol, requests
 from opconform.implementations.programs.requests import Request
-from opconform.implementations.targets import Source
 from opconform.spec.dtypes import Array
 from opconform.spec.operators import OPERATORS
 

@@ -46,4 +46,8 @@ class Gpu:
     def launch(self, kernel: str, grid: Shape, block: Shape, arguments: bytes) -> None:
         # CuPy passes a NumPy array of one element by value, which is how a struct travels.
         packed = np.frombuffer(bytearray(arguments), [("bytes", np.uint8, len(arguments))])
-        self._module.get_function(kernel)(grid, block, (packed,))
+        try:
+            function = self._module.get_function(kernel)
+        except Exception as error:
+            raise RuntimeError(f"NVRTC could not build the CUDA source: {error}") from error
+        function(grid, block, (packed,))

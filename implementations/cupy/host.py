@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from opconform.implementations.builtin import compiler
+from opconform.errors import UsageError
 from opconform.implementations.cupy.device import View, kernel_names, read, source
 from opconform.implementations.cupy.kernels import Kernels
-from opconform.implementations.errors import UsageError
+from opconform.implementations.loading.builtin import compiler
 from opconform.implementations.span import address
 from opconform.spec.dtypes import Array, Shape
 

@@ -11,12 +11,12 @@ from opconform.implementations.cupy import launch
 from opconform.implementations.cupy.device import Device, View
 from opconform.implementations.span import address, check_strides, span
 from opconform.spec.caching import by_axis
-from opconform.spec.convention import Axis, Resize
 from opconform.spec.dtypes import Array, DType, Scalar, Shape
-from opconform.spec.fill import cast, check_shape
-from opconform.spec.pad import Pad, PadAxis, Padding
-from opconform.spec.resample import Resample, Setting
-from opconform.spec.resize import Interpolate, check_gradient
+from opconform.spec.fill.call import cast, check_shape
+from opconform.spec.pad.call import Pad, PadAxis, Padding
+from opconform.spec.resize.by_convention import AnyConvention, ByConvention
+from opconform.spec.resize.convention import Axis, Resize
+from opconform.spec.resize.interpolate import Interpolate, check_gradient
 
 
 def _allocation(x: Array) -> tuple[Array, int]:
@@ -152,21 +152,21 @@ class Kernels:
         return self._backward(grad_output, shape, plan, out)
 
     def resize(
-        self, x: Any, shape: Sequence[int], convention: Setting | str, *, out: Any = None
+        self, x: Any, shape: Sequence[int], convention: AnyConvention | str, *, out: Any = None
     ) -> Any:
         """`x` resized to `shape` by a Convention, a preset, or a preset's name for its defaults."""
-        return self._forward(x, Resample.of(shape, convention).lower(x.shape, x.dtype), out)
+        return self._forward(x, ByConvention.of(shape, convention).lower(x.shape, x.dtype), out)
 
     def resize_backward(
         self,
         grad_output: Any,
         input_shape: Sequence[int],
-        convention: Setting | str,
+        convention: AnyConvention | str,
         *,
         out: Any = None,
     ) -> Any:
         """The gradient of `resize` with respect to its input."""
-        call, shape = Resample.of(grad_output.shape, convention), tuple(input_shape)
+        call, shape = ByConvention.of(grad_output.shape, convention), tuple(input_shape)
         plan = call.lower(shape, grad_output.dtype, backward=True)
         return self._backward(grad_output, shape, plan, out)
 

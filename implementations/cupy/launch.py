@@ -11,16 +11,6 @@ from typing import Any
 import numpy as np
 
 from opconform.implementations.cupy.device import Device, View
-from opconform.spec.convention import (
-    WHOLE_WITHIN,
-    Axis,
-    Border,
-    Filter,
-    Integer,
-    Order,
-    Precision,
-    Rounding,
-)
 from opconform.spec.dtypes import (
     DTYPES,
     Array,
@@ -31,7 +21,17 @@ from opconform.spec.dtypes import (
     saturation,
     working,
 )
-from opconform.spec.pad import MODES, PadAxis
+from opconform.spec.pad.call import MODES, PadAxis
+from opconform.spec.resize.convention import (
+    WHOLE_WITHIN,
+    Axis,
+    Border,
+    Filter,
+    Integer,
+    Order,
+    Precision,
+    Rounding,
+)
 
 MAX_RANK = 10
 _BLOCK = 256

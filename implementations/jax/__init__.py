@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from opconform.implementations.jax import flat, tables, traced
-from opconform.spec.convention import Resize
 from opconform.spec.dtypes import Scalar
-from opconform.spec.fill import cast, check_shape
-from opconform.spec.pad import Pad
-from opconform.spec.resample import Resample, Setting
-from opconform.spec.resize import Interpolate, check_gradient
+from opconform.spec.fill.call import cast, check_shape
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.by_convention import AnyConvention, ByConvention
+from opconform.spec.resize.convention import Resize
+from opconform.spec.resize.interpolate import Interpolate, check_gradient
 
 __all__ = [
     "fill_",
@@ -88,14 +88,16 @@ def interpolate_backward(
     return _backward(grad_output, input_shape, plan)
 
 
-def resize(x: Any, shape: Sequence[int], convention: Setting | str) -> Any:
+def resize(x: Any, shape: Sequence[int], convention: AnyConvention | str) -> Any:
     """`x` resized to `shape` by a Convention, a preset, or a preset's name for its defaults."""
-    return _forward(x, Resample.of(shape, convention).lower(x.shape, x.dtype))
+    return _forward(x, ByConvention.of(shape, convention).lower(x.shape, x.dtype))
 
 
-def resize_backward(grad_output: Any, input_shape: Sequence[int], convention: Setting | str) -> Any:
+def resize_backward(
+    grad_output: Any, input_shape: Sequence[int], convention: AnyConvention | str
+) -> Any:
     """The gradient of `resize` with respect to its input."""
-    call = Resample.of(grad_output.shape, convention)
+    call = ByConvention.of(grad_output.shape, convention)
     plan = call.lower(tuple(input_shape), grad_output.dtype, backward=True)
     return _backward(grad_output, input_shape, plan)
 

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from opconform.implementations.jax.tables import FIXED_ONE, Table
-from opconform.spec.convention import WHOLE_WITHIN, Integer
 from opconform.spec.dtypes import Array, DType, is_integral, value_range
+from opconform.spec.resize.convention import WHOLE_WITHIN, Integer
 
 
 def sum_type(dtype: DType, passes: Sequence[tuple[int, Table]]) -> DType:

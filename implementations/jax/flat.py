@@ -13,7 +13,6 @@ from opconform.implementations.jax.buckets import bucket, now, padded
 from opconform.implementations.jax.tables import Table
 from opconform.implementations.jax.traced import Passes
 from opconform.implementations.span import check_strides, span
-from opconform.spec.convention import Integer
 from opconform.spec.dtypes import (
     Array,
     DType,
@@ -24,6 +23,7 @@ from opconform.spec.dtypes import (
     is_integral,
     saturation,
 )
+from opconform.spec.resize.convention import Integer
 
 # Above this, a call gets a program of its own shape, which needs no bucket and no addresses.
 _LARGE = 1 << 22

@@ -13,9 +13,9 @@ from jax import lax
 
 from opconform.implementations.jax.buckets import bucket, now
 from opconform.spec.caching import by_axis
-from opconform.spec.convention import Axis, Border, Filter, Order, Precision, Rounding
 from opconform.spec.dtypes import Array
-from opconform.spec.pad import MODES, PadAxis
+from opconform.spec.pad.call import MODES, PadAxis
+from opconform.spec.resize.convention import Axis, Border, Filter, Order, Precision, Rounding
 
 FIXED_ONE = 1 << 22
 _CODES = {word: code for kind in (Filter, Rounding) for code, word in enumerate(kind)}

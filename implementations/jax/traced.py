@@ -10,8 +10,8 @@ from jax import lax
 
 from opconform.implementations.jax import casts
 from opconform.implementations.jax.tables import Table
-from opconform.spec.convention import Integer
 from opconform.spec.dtypes import Array, Shape
+from opconform.spec.resize.convention import Integer
 
 Passes = Sequence[tuple[int, Table]]
 

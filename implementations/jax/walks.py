@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from opconform.spec.convention import WHOLE_WITHIN
 from opconform.spec.dtypes import Array
+from opconform.spec.resize.convention import WHOLE_WITHIN
 
 HEADER = 8
 NO_TABLE = -1

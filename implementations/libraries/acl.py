@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from opconform.implementations.builtin import ACL_SERVER
 from opconform.implementations.libraries import spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, require
+from opconform.implementations.loading.builtin import ACL_SERVER
 from opconform.implementations.programs import process
 from opconform.spec.dtypes import Array, Shape
-from opconform.spec.presets import Preset
+from opconform.spec.resize.presets import Preset
 
 _LIBRARY = LIBRARIES["acl"]
 

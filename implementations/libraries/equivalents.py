@@ -7,16 +7,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opconform.implementations.errors import Unsupported
+from opconform.errors import Unsupported
 from opconform.spec.dtypes import Array, DType, Shape
-from opconform.spec.presets import Preset
-from opconform.spec.presets.acl import AclNeon
-from opconform.spec.presets.ggml import Ggml
-from opconform.spec.presets.jax_image import JaxImage
-from opconform.spec.presets.onnx import Onnx
-from opconform.spec.presets.opencv import OpenCv
-from opconform.spec.presets.pillow import Pillow
-from opconform.spec.resize import Interpolate
+from opconform.spec.resize.interpolate import Interpolate
+from opconform.spec.resize.presets import Preset
+from opconform.spec.resize.presets.acl import AclNeon
+from opconform.spec.resize.presets.ggml import Ggml
+from opconform.spec.resize.presets.jax_image import JaxImage
+from opconform.spec.resize.presets.onnx import Onnx
+from opconform.spec.resize.presets.opencv import OpenCv
+from opconform.spec.resize.presets.pillow import Pillow
 
 Resizer: TypeAlias = Callable[[Array, Shape, Any], Array]
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from opconform.implementations.errors import Unsupported
+from opconform.errors import Unsupported
 from opconform.implementations.libraries import ggml_graph, spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, require
 from opconform.implementations.libraries.ggml_backend import Backend
 from opconform.implementations.libraries.ggml_graph import Graphs, Operation
-from opconform.spec import fill
 from opconform.spec.dtypes import Array, Scalar, Shape
-from opconform.spec.pad import Pad
-from opconform.spec.presets.ggml import Ggml
-from opconform.spec.resize import Interpolate
+from opconform.spec.fill import call as fill
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.interpolate import Interpolate
+from opconform.spec.resize.presets.ggml import Ggml
 
 _LIBRARY = LIBRARIES["ggml"]
 _FLAGS = {"NEAREST": 0, "BILINEAR": 1, "BICUBIC": 2, "CORNERS": 1 << 8, "ANTIALIAS": 1 << 9}

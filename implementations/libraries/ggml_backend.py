@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from opconform.implementations.errors import Unsupported, UsageError
+from opconform.errors import Unsupported, UsageError
 
 
 class Parameters(ctypes.Structure):

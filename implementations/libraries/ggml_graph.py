@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from opconform.implementations.arrays import Geometry, NotAnArray
-from opconform.implementations.errors import Unsupported
+from opconform.errors import NotAnArray, Unsupported
+from opconform.implementations.geometry import Geometry
 from opconform.implementations.libraries.ggml_backend import Backend, Parameters
 from opconform.implementations.surroundings import Surrounded
 from opconform.spec.dtypes import Array

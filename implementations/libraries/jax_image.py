@@ -8,7 +8,7 @@ import numpy as np
 from opconform.implementations.libraries import spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, require
 from opconform.spec.dtypes import HALVES, Array, Shape
-from opconform.spec.presets.jax_image import JaxImage
+from opconform.spec.resize.presets.jax_image import JaxImage
 
 __version__ = f"JAX {jax.__version__}"
 _LIBRARY = LIBRARIES["jax.image"]

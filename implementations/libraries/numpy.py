@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from opconform.implementations.errors import Unsupported
+from opconform.errors import Unsupported
 from opconform.implementations.libraries.spellings import growing, widths, written
 from opconform.spec.dtypes import Array, DType, Scalar, Shape
-from opconform.spec.pad import Pad
+from opconform.spec.pad.call import Pad
 
 __version__ = f"NumPy {np.__version__}"
 _MODES = {"replicate": "edge", "circular": "wrap"}

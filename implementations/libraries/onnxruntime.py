@@ -14,14 +14,14 @@ from onnx import helper, numpy_helper
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
-from opconform.implementations.errors import Unsupported
+from opconform.errors import Unsupported
 from opconform.implementations.libraries import spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, free_scales, require
-from opconform.spec import fill
 from opconform.spec.dtypes import INTEGERS, Array, DType, Scalar, Shape
-from opconform.spec.pad import Pad
-from opconform.spec.presets import Preset
-from opconform.spec.resize import Interpolate
+from opconform.spec.fill import call as fill
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.interpolate import Interpolate
+from opconform.spec.resize.presets import Preset
 
 _OPSET, _IR_VERSION = 19, 9
 __version__ = f"ONNX Runtime {onnxruntime.__version__}, opset {_OPSET}"

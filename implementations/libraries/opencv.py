@@ -9,8 +9,8 @@ import numpy as np
 from opconform.implementations.libraries import spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, planewise, require
 from opconform.spec.dtypes import Array, Shape
-from opconform.spec.pad import Pad
-from opconform.spec.presets import Preset
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.presets import Preset
 
 __version__ = f"OpenCV {cv2.__version__}"
 _LIBRARY = LIBRARIES["opencv"]

@@ -9,7 +9,7 @@ from PIL import Image
 from opconform.implementations.libraries import spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, require
 from opconform.spec.dtypes import Array, Shape
-from opconform.spec.presets import Preset
+from opconform.spec.resize.presets import Preset
 
 __version__ = f"Pillow {PIL.__version__}"
 _LIBRARY = LIBRARIES["pillow"]

@@ -8,7 +8,7 @@ from scipy import ndimage
 from opconform.implementations.libraries import equivalents
 from opconform.implementations.libraries.spellings import written
 from opconform.spec.dtypes import INTEGERS, Array, Shape
-from opconform.spec.resize import Interpolate
+from opconform.spec.resize.interpolate import Interpolate
 
 __version__ = f"SciPy {scipy.__version__}"
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from opconform.implementations.errors import Unsupported
+from opconform.errors import Unsupported
 from opconform.implementations.libraries.equivalents import named
 from opconform.spec.dtypes import Shape
-from opconform.spec.pad import Pad
-from opconform.spec.presets import Preset
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.presets import Preset
 
 
 def written(function: str, *leading: object, **options: object) -> str:

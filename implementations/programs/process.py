@@ -14,7 +14,7 @@ from threading import Thread
 from types import SimpleNamespace
 from typing import NoReturn, cast
 
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 from opconform.implementations.programs import protocol, requests
 
 GREETING_SECONDS = 30

@@ -5,7 +5,7 @@ from io import BufferedIOBase
 
 import numpy as np
 
-from opconform.implementations.errors import Unsupported
+from opconform.errors import Unsupported
 from opconform.implementations.programs.requests import Request
 from opconform.spec.dtypes import Array
 from opconform.spec.operators import OPERATORS

@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from opconform.implementations.surroundings import Surrounded
-from opconform.spec import fill
 from opconform.spec.dtypes import Array, DType, Scalar, Shape, name_of
+from opconform.spec.fill import call as fill
 from opconform.spec.operators import OPERATORS
-from opconform.spec.pad import Pad
-from opconform.spec.resize import Interpolate
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.rules import Refused
 
 Fields: TypeAlias = dict[str, Any]

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 
 if TYPE_CHECKING:
-    from opconform.conformance.record import Run
+    from opconform.conformance.results.record import Run
 
 Target: TypeAlias = str | os.PathLike[str] | ModuleType | Callable[..., Any]
 
@@ -50,8 +50,33 @@ def _text(target: Target) -> str:
     return f"{module.__file__ if in_file else module.__name__}{function}"
 
 
+def _plain(value: Any) -> Any:
+    """Values go to another process, which may not be able to import their classes."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(_plain, value))
+    if isinstance(value, int | float | None):
+        return value
+    raise UsageError(f"expected text, a number or a list as an option, not {value!r:.80}")
+
+
 def _given(targets: Sequence[Target], options: Options) -> dict[str, Any]:
-    return {"targets": list(map(_text, targets)), **options}
+    given = {"targets": list(map(_text, targets)), **options}
+    return {name: _plain(value) for name, value in given.items()}
+
+
+def _check(given: dict[str, Any]) -> "Run":
+    from pathlib import Path
+
+    from opconform import baselines
+    from opconform.request import from_python
+
+    request = from_python(given, Path.cwd())
+    known = baselines.prepare(request.baseline, request.names, update=False)
+    return baselines.apply(request.run(known), request.baseline, known)[0]
 
 
 def check(*targets: Target, **options: Unpack[Options]) -> "Run":
@@ -60,16 +85,10 @@ def check(*targets: Target, **options: Unpack[Options]) -> "Run":
     The run's other attributes are the fields of a saved run. Raises UsageError where the command
     could not run.
     """
-    from pathlib import Path
+    from opconform import apart
 
-    from opconform import baselines
-    from opconform.conformance import runner
-    from opconform.request import from_python
-
-    request = from_python(_given(targets, options), Path.cwd())
-    known = baselines.prepare(request.baseline, request.names, update=False)
-    run = runner.check(request.sources, request.selection, request.running, request.notes)
-    return baselines.apply(run, request.baseline, known)[0]
+    run: Run = apart.call("opconform.api:_check", _given(targets, options))
+    return run
 
 
 def assert_conforms(*targets: Target, **options: Unpack[Options]) -> None:

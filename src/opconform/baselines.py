@@ -1,18 +1,15 @@
 """A baseline on disk: reading it, holding a run to it, and recording a run in it."""
 
-import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock
-
 from opconform import files
 from opconform.conformance.baseline.file import Baseline
-from opconform.conformance.baseline.gate import check_whole, gated
-from opconform.conformance.pins import fingerprint
-from opconform.conformance.record import Run
-from opconform.implementations.errors import UsageError
+from opconform.conformance.baseline.gate import check_whole, gated, held_anew
+from opconform.conformance.cases.case import SECOND_LOOK
+from opconform.conformance.results.record import Run
+from opconform.errors import UsageError
 from opconform.reports.wording import counted, plain
 
 MAX_MEGABYTES = 4
@@ -42,15 +39,19 @@ def hold(run: Run, baseline: Baseline, path: Path) -> Run:
     return replace(run, targets=targets)
 
 
+def hold_anew(run: Run) -> Run:
+    """For a run that was joined from pieces, each with its own gate."""
+    return replace(run, targets=list(map(held_anew, run.targets)))
+
+
 def _record(run: Run, path: Path) -> tuple[Run, list[str]]:
     """The run as held to the updated file, and a line for each thing that the update did."""
     if idle := [target.name for target in run.targets if target.computed_nothing]:
         return run, [plain(f"{path} is left as it was, since {idle[0]} computed no case.")]
     for target in run.targets:
         check_whole(target)
-    lock = Path(tempfile.gettempdir(), f"opconform-{fingerprint(ascii(path.resolve())):x}.lock")
     # The file is read again under a lock, so that shards which record side by side lose nothing.
-    with FileLock(lock):
+    with files.locked(path):
         baseline = _read(path)
         removed = [each for t in run.targets for each in baseline.record(t, run.environment)]
         text = baseline.text()
@@ -81,8 +82,16 @@ def prepare(path: Path | None, names: Iterable[str], update: bool) -> Baseline |
     return None
 
 
+def lenient(prepared: Baseline | None) -> list[str]:
+    """The targets whose record is older than the refusal of a gap in what is checked."""
+    known = prepared.targets if prepared else {}
+    return [name for name, each in known.items() if each.oldest_edition < SECOND_LOOK]
+
+
 def apply(run: Run, path: Path | None, prepared: Baseline | None) -> tuple[Run, list[str]]:
     """Holds the run to the baseline that `prepare` gave, or else records it."""
     if path is None:
         return run, []
+    if any(target.unfinished for target in run.targets):
+        return run, [plain(f"{path} was neither used nor changed, since the run is unfinished.")]
     return (hold(run, prepared, path), []) if prepared else _record(run, path)

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from opconform import __version__, commands
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 
 
 class _Commands(click.Group):
@@ -24,7 +24,7 @@ class _Commands(click.Group):
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit):
             raise
         except (UsageError, OSError) as error:
             click.echo(f"Error: {error}", err=True)

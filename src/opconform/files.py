@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
 import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 
 
 def read_text(path: Path, megabytes: int) -> str:
@@ -26,6 +30,33 @@ def read_text(path: Path, megabytes: int) -> str:
         raise UsageError(f"{path}, line {line}: not UTF-8; save it in that encoding") from None
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, which is written to, never replaced. /dev/stdout may lead to a file."""
+    is_descriptor = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+", str(path))
+    return bool(is_descriptor) or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other processes that change this file waiting, and leaves nothing beside it."""
+    final = path.resolve()
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(final.with_name(f".{final.name}.lock")):
+            yield
+    else:
+        import fcntl
+
+        # The file itself is replaced by each write, so the lock is on its folder.
+        folder = os.open(final.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+
 def check_writable(path: Path) -> None:
     """Finds the usual mistakes before a long run, not after it."""
     folder = path.resolve().parent
@@ -37,8 +68,9 @@ def check_writable(path: Path) -> None:
 
 def write(path: Path, content: bytes) -> None:
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-            path.write_bytes(content)
+        if is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(content)
             return
         final = path.resolve()
         partial = final.with_name(f".{final.name}.{os.getpid()}.partial")
@@ -49,6 +81,8 @@ def write(path: Path, content: bytes) -> None:
             partial.replace(final)
         finally:
             partial.unlink(missing_ok=True)
+    except BrokenPipeError:
+        pass  # its reader has left, which loses nothing
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 

@@ -10,8 +10,8 @@ import click
 from opconform.options import OUTPUT_FILE, together
 
 if TYPE_CHECKING:
-    from opconform.conformance.record import Run
-    from opconform.conformance.sweep import Sweep
+    from opconform.conformance.results.record import Run
+    from opconform.conformance.sweep.run import Sweep
 
 _MODULES = {"markdown": "markdown", "junit": "junit", "html": "page"}
 NAMES = ("terminal", *_MODULES)
@@ -32,20 +32,6 @@ def render(name: str, run: "Run | None", sweeps: Sequence["Sweep"] = ()) -> str:
         )
     text: str = importlib.import_module(f"opconform.reports.{_MODULES[name]}").render(run, sweeps)
     return text
-
-
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path | None]) -> None:
-    """Each output must be writable, and be a file of its own."""
-    from opconform import files
-    from opconform.implementations.errors import UsageError
-
-    taken = {path.resolve() for path in inputs if path}
-    for name, path in outputs.items():
-        if path:
-            files.check_writable(path)
-            if path.resolve() in taken and (path.is_file() or not path.exists()):
-                raise UsageError(f"--{name} would overwrite {path}, which this command also uses")
-            taken.add(path.resolve())
 
 
 def write(

@@ -7,7 +7,7 @@ import click
 from opconform.options import together
 
 if TYPE_CHECKING:
-    from opconform.implementations.targets import Source
+    from opconform.implementations.loading.source import Source
 
 ggml_lib = click.option(
     "--ggml-lib",
@@ -27,6 +27,6 @@ def source(
     text: str, *, by_convention: bool = False, array: str | None = None, ggml_lib: str | None = None
 ) -> "Source":
     """A target, given the values of `options` by name."""
-    from opconform.implementations.targets import Source
+    from opconform.implementations.loading.source import Source
 
     return Source(text, array and array.lower(), by_convention, ggml_lib)

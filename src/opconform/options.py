@@ -27,7 +27,7 @@ def progress(steps: Iterable[Any], name: str, count: int) -> Iterable[Any]:
     """A bar on standard error, if that is a terminal."""
     from tqdm import tqdm
 
-    from opconform.reports.terminal import plain
+    from opconform.reports.wording import plain
 
     shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
     return tqdm(steps, plain(name), count, leave=False, disable=None, bar_format=shape)

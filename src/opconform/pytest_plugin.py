@@ -1,5 +1,7 @@
 """The hooks that pytest loads at every start. Nothing else is imported until a suite is met."""
 
+from __future__ import annotations
+
 from collections.abc import Generator
 from pathlib import Path
 from types import FunctionType
@@ -28,15 +30,14 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
     return Suite.from_parent(collector, name=name, given=vars(obj)["opconform_suite"])
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)  # pluggy before 1.1 has no other kind of wrapper
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+) -> Generator[None, Any, None]:
     """An attribute of a report reaches pytest-xdist's main process, and stays out of JUnit."""
-    report = yield
+    outcome = yield
     if call.when == "call" and (piece := vars(item).pop("opconform_piece", None)):
-        vars(report)["opconform_piece"] = piece
-    return report
+        vars(outcome.get_result())["opconform_piece"] = piece
 
 
 class _Summary:
@@ -47,6 +48,13 @@ class _Summary:
         self._lines: list[str] = []
         path = config.getoption("opconform_json")
         self._path = path and config.invocation_params.dir / path
+        if self._path:
+            from opconform import UsageError, outputs
+
+            try:
+                outputs.check({"opconform-json": self._path})
+            except UsageError as error:
+                raise pytest.UsageError(str(error)) from None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if piece := vars(report).get("opconform_piece"):
@@ -54,7 +62,7 @@ class _Summary:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._pieces or self._path:
-            from opconform.pytest_suite import conclude
+            from opconform.suites import conclude
 
             status, self._lines = conclude(self._pieces, self._path)
             session.exitstatus = session.exitstatus or status

@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from opconform import files
+from opconform import files, outputs
+from opconform.conformance.cases.ids import parse_case
 from opconform.conformance.diagnosis.finding import Finding
-from opconform.conformance.diagnosis.script import Order, script
-from opconform.conformance.ids import parse_case
-from opconform.conformance.pool import Pool, Worker
-from opconform.conformance.record import Run
-from opconform.implementations.errors import UsageError
-from opconform.implementations.targets import Source
+from opconform.conformance.reproducers.script import Order, script
+from opconform.conformance.results.record import Run
+from opconform.conformance.workers.pool import Pool
+from opconform.conformance.workers.worker import Worker
+from opconform.errors import UsageError
+from opconform.implementations.loading.source import Source
 
 _TIMEOUT = 600
 
@@ -25,7 +26,7 @@ def _scripts(source: Source, findings: Sequence[Finding]) -> list[str]:
         ]
         case, said = parse_case(finding.smallest), list(filter(None, comments))
         # The target is run to size the tolerance, unless that would kill the worker.
-        for survives in (True, False)[finding.verdict != "fail" :]:
+        for survives in (True, False) if finding.verdict == "fail" else (False,):
             (made,) = worker.run(script, [Order(source, case, said, survives)])
             if isinstance(made, str):
                 return made
@@ -52,5 +53,6 @@ def write(folder: Path, sources: Sequence[Source], run: Run) -> list[Path]:
         for number, (finding, text) in enumerate(zip(findings, made, strict=True), 1):
             name = re.sub(r"\W+", "_", f"repro_{target.name[:60]}_{number}_{finding.cause}")
             written.append(folder / f"{name}.py")
+            outputs.check_replaceable("repro", written[-1], "script")
             files.write(written[-1], text.encode())
     return written

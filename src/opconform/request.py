@@ -1,35 +1,50 @@
 """One check as it was asked for, by the command line, Python or pytest, and the settings."""
 
 import inspect
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from opconform import loading, options, settings
+from opconform import baselines, loading, options, settings
 from opconform.conformance import runner
-from opconform.conformance.ids import case_id, parse_case
-from opconform.conformance.selection import Selection
+from opconform.conformance.baseline.file import Baseline
+from opconform.conformance.cases.ids import case_id, parse_case
+from opconform.conformance.results.record import Run
+from opconform.conformance.selection.selection import Selection
 from opconform.conformance.typed import choice
-from opconform.implementations.builtin import default_targets
-from opconform.implementations.errors import UsageError
-from opconform.implementations.targets import Source
+from opconform.errors import UsageError
+from opconform.implementations.loading.builtin import default_targets
+from opconform.implementations.loading.source import Source
 
 _LOADING = inspect.signature(loading.source).parameters.keys() - {"text", "by_convention"}
+_OUR_OWN = (
+    "No target was named, here or under [tool.opconform] in pyproject.toml. These are opconform's "
+    "own kernels: none of your code was checked."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     sources: list[Source]
     selection: Selection
-    running: runner.Settings
+    running: runner.RunOptions
     baseline: Path | None
     notes: list[str]
 
     @property
     def names(self) -> list[str]:
         return [source.name for source in self.sources]
+
+    def options(self, known: Baseline | None, **changes: Any) -> runner.RunOptions:
+        """Those of a run that will be held to this baseline."""
+        lenient = [name for name in baselines.lenient(known) if name in self.names]
+        return replace(self.running, lenient=lenient, **changes)
+
+    def run(self, known: Baseline | None, **changes: Any) -> Run:
+        return runner.check(
+            self.sources, self.selection, self.options(known, **changes), self.notes
+        )
 
 
 def _names(targets: Sequence[str]) -> set[str]:
@@ -57,6 +72,8 @@ def resolve(given: Mapping[str, Any], folder: Path | None) -> Request:
     stored = _stored(path, given)
     values = stored | given
     targets, notes = (values["targets"], []) if values.get("targets") else default_targets()
+    if not values.get("targets"):
+        notes.insert(0, _OUR_OWN)
     if stored:
         notes.append(f"From {path}: {', '.join(stored).replace('_', '-')}.")
     baseline = Path(values["baseline"]) if values.get("baseline") else None
@@ -81,7 +98,7 @@ def resolve(given: Mapping[str, Any], folder: Path | None) -> Request:
     if (baseline or selection.shard) and len(set(names)) < len(names):
         twice = max(names, key=names.count)
         raise UsageError(f"two targets are called {twice}, and baselines and shards go by name")
-    running = runner.Settings(
+    running = runner.RunOptions(
         jobs=values.get("jobs") or options.default_jobs(),
         timeout=values.get("timeout", options.DEFAULT_TIMEOUT),
         allow=values.get("allow", ()),
@@ -98,8 +115,7 @@ def from_python(given: Mapping[str, Any], folder: Path) -> Request:
         if name != "settings" and value is not None:
             key = choice(name.replace("_", "-"), settings.TYPES, "option")
             try:
-                plain = os.fspath(value) if isinstance(value, os.PathLike) else value
-                values[name] = settings.checked(key, plain)
+                values[name] = settings.checked(key, value)
             except UsageError as error:
                 raise UsageError(f"{name}: {error}") from None
     return resolve(values, folder if given.get("settings", True) else None)

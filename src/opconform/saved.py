@@ -6,10 +6,11 @@ from pathlib import Path
 import msgspec
 
 from opconform import files
-from opconform.conformance import record, sweep
-from opconform.conformance.record import VERDICTS, Run, TargetRun
-from opconform.conformance.sweep import Sweep
-from opconform.implementations.errors import UsageError
+from opconform.conformance.results import record
+from opconform.conformance.results.record import VERDICTS, Run, TargetRun
+from opconform.conformance.sweep import run as sweep
+from opconform.conformance.sweep.run import Sweep
+from opconform.errors import UsageError
 from opconform.spec.operators import OPERATORS
 
 MAX_MEGABYTES = 256
@@ -30,9 +31,12 @@ def _is_sound(target: TargetRun) -> bool:
     return (
         target.counts == {v: sum(cell.counts.get(v, 0) for cell in target.cells) for v in VERDICTS}
         and all(each.op in OPERATORS for each in target.cells)
+        and all(each.op in OPERATORS for each in target.findings)
         and all(share.part.op in OPERATORS for share in shares)
+        and all(len(e.pins) == len(cell.shares) for cell in target.cells for e in cell.earlier)
         and all(0 <= place < len(target.findings) for place in findings)
         and (not gate or len(gate.entries) == len(target.findings))
+        and (not gate or len(gate.advice) in (0, len(target.findings)))
         and all(p is None or (gate and 0 <= p < len(gate.known.entries)) for p in entries)
     )
 

@@ -1,7 +1,9 @@
 """`[tool.opconform]` in the user's pyproject.toml."""
 
+import difflib
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,11 +12,11 @@ from msgspec import Meta
 
 from opconform import files, loading
 from opconform.conformance import matrix
-from opconform.conformance.document import Document
-from opconform.conformance.ids import parse_case
-from opconform.conformance.selection import Expression
+from opconform.conformance.baseline.document import Document
+from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.selection.keywords import Expression
 from opconform.conformance.typed import choice
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 from opconform.spec.answers import ALLOWANCES
 
 MAX_MEGABYTES = 1
@@ -55,7 +57,7 @@ def checked(key: str, value: Any) -> Any:
         value = msgspec.convert([value] if several else value, TYPES[key])
     except msgspec.ValidationError as error:
         raise UsageError(str(error).replace("Expected", "expected")) from None
-    words = {"tier": (*matrix.TIERS, "limits"), "convention": matrix.CONVENTIONS}
+    words = {"tier": (*matrix.TIERS, "limits"), "convention": matrix.CONVENTION_NAMES}
     if key in words:
         return choice(value.strip().lower(), words[key], key)
     if key == "allow":
@@ -73,9 +75,31 @@ def find(start: Path) -> Path | None:
     return next((Path(os.path.relpath(path)) for path in paths if path.is_file()), None)
 
 
+def _tables(data: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    for outer, value in data.items():
+        if isinstance(value, dict):
+            yield from [(outer,), *((outer, inner) for inner in value)]
+
+
+def _refuse_near_miss(document: Document) -> None:
+    """Settings that go unread would leave a run that passes, and that checks something else."""
+    for address in _tables(document.data):
+        *above, name = ".".join(address).lower().split(".")
+        is_tool = not above or difflib.get_close_matches(above[0], ["tool"], cutoff=0.7)
+        if (
+            is_tool
+            and address != _TABLE
+            and difflib.get_close_matches(name, ["opconform"], cutoff=0.88)
+        ):
+            cause = f"[{'.'.join(address)}] is not read; did you mean [tool.opconform]?"
+            lines = (each for each in document.statements if each[: len(address)] == address)
+            raise document.error(next(lines, address), cause)
+
+
 def read(path: Path) -> dict[str, Any]:
     """By the names of the options. Paths in the file are relative to it, and here are not."""
     document = Document(str(path), files.read_text(path, MAX_MEGABYTES))
+    _refuse_near_miss(document)
     tools = document.convert(_TABLE[:1], document.data.get("tool", {}), dict[str, Any])
     table = document.convert(_TABLE, tools.get("opconform", {}), dict[str, Any])
     document.check_keys(_TABLE, table, TYPES)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from opconform.implementations.builtin import compiler
+from opconform.implementations.loading.builtin import compiler
 
 PLANTED = """
 from opconform.implementations.cupy import host

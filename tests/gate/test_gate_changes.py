@@ -7,7 +7,8 @@ import tomllib
 import pytest
 
 from gate.switchable import CRASH, DECLINED, KNOWN, PADS, SECOND, SPREAD, linear, padding, save
-from opconform.conformance import matrix, pool
+from opconform.conformance import matrix
+from opconform.conformance.workers import pool
 
 UPDATE = ["--update-baseline"]
 LINEAR = ["-k", "linear and float64 and forward"]

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from gate.switchable import KNOWN, PADS, SECOND, padding, save
-from opconform.conformance.selection import Plan, Selection
+from opconform.conformance.selection.plan import Plan
+from opconform.conformance.selection.selection import Selection
 from opconform.spec.operators import OPERATORS
 
 WIDER = "(int16 or int8) and (reflect or replicate or circular)"

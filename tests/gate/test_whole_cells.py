@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from opconform.conformance import matrix
-from opconform.conformance.cases import Cell
-from opconform.conformance.ids import case_id
-from opconform.conformance.selection import Plan, Selection
+from opconform.conformance.cases.case import Cell
+from opconform.conformance.cases.ids import case_id
+from opconform.conformance.selection.plan import Plan
+from opconform.conformance.selection.selection import Selection
 
 CELL = Cell("pad", "reflect", "int16")
 QUICK = list(map(case_id, matrix.cases(CELL)))

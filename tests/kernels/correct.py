@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from kernels.plain import Plain
-from opconform.implementations.torch_arrays import from_numpy, to_numpy
-from opconform.spec.pad import Pad
+from opconform.implementations.loading.tensors import from_numpy, to_numpy
+from opconform.spec.pad.call import Pad
 
 
 class Lerp(Plain):

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from opconform.spec.fill import cast, check_shape
-from opconform.spec.pad import Pad
-from opconform.spec.resize import Interpolate
+from opconform.spec.fill.call import cast, check_shape
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.interpolate import Interpolate
 
 FUNCTIONS = (
     "interpolate",

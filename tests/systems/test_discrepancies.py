@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from opconform.conformance import standalone
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.discrepancies import standalone
 
 RESIZE = "interpolate:float32:1x2x3x4:mode=bilinear:size=5,6"
 

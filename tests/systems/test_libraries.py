@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from opconform.implementations.targets import Source, load
+from opconform.implementations.loading.source import Source
+from opconform.implementations.loading.targets import load
 
 
 def diverging(cli, target, *options):

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opconform.conformance.buffers import Guarded
-from opconform.implementations.errors import Unsupported
+from opconform.conformance.cases.buffers import Guarded
+from opconform.errors import Unsupported
 from opconform.implementations.programs import protocol
 from opconform.implementations.surroundings import Surrounded
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opconform.conformance.call_text import library_settings, pytorch_call
-from opconform.implementations.errors import UsageError
-from opconform.spec.pad import Pad
-from opconform.spec.presets import PRESETS
-from opconform.spec.resize import Interpolate
+from opconform.conformance.translate.call_text import library_settings, pytorch_call
+from opconform.errors import UsageError
+from opconform.spec.pad.call import Pad
+from opconform.spec.resize.interpolate import Interpolate
+from opconform.spec.resize.presets import PRESETS
 
 
 @pytest.fixture

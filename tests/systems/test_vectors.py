@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opconform.conformance.vectors import manifest
-from opconform.implementations.errors import UsageError
+from opconform.errors import UsageError
 
 RESIZE = "interpolate:float32:1x2x3x4:mode=bilinear:size=5,3:layout=stepped:out=cropped"
 PAD = "pad:float32:2x3x4:mode=reflect:pad=2,1"

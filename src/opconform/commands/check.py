@@ -1,14 +1,13 @@
 import re
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from opconform import formats, loading, options
-from opconform.conformance import starting
+from opconform import console, formats, loading, options
+from opconform.conformance.workers import starting
 
 _MOST_SHARDS = 1000
 
@@ -54,26 +53,24 @@ def command(
     """
     starting.context()  # PyTorch loads on another core, while this process imports the rest
 
-    from opconform import baselines, reproducers
-    from opconform.conformance import runner
+    from opconform import baselines, outputs, reproducers
     from opconform.reports import terminal
     from opconform.request import resolve
 
-    outputs = {"json": saved} | {name: given.pop(name) for name in formats.NAMES[1:]}
+    paths = {"json": saved} | {name: given.pop(name) for name in formats.NAMES[1:]}
     typed = {
         k: v for k, v in given.items() if ctx.get_parameter_source(k) != ParameterSource.DEFAULT
     }
     request = resolve(typed, None if no_settings else Path.cwd())
-    path = request.baseline
-    formats.check_outputs(outputs, [path])
-    known = baselines.prepare(path, request.names, update)
-    running = replace(request.running, progress=options.progress)
-    run = runner.check(request.sources, request.selection, running, request.notes)
-    try:
-        run, said = baselines.apply(run, path, known)
-        click.echo("\n".join([terminal.render(run), *said]))
-    finally:
-        formats.write(outputs, run)
-        if repro:
-            reproducers.write(repro, request.sources, run)
+    outputs.check(paths, [request.baseline])
+    known = baselines.prepare(request.baseline, request.names, update)
+    with console.stoppable() as stop:
+        run = request.run(known, progress=options.progress, stop=stop)
+        try:
+            run, said = baselines.apply(run, request.baseline, known)
+            console.echo("\n".join([terminal.render(run), *said]))
+        finally:
+            formats.write(paths, run)
+    if repro:
+        reproducers.write(repro, request.sources, run)
     sys.exit(run.status)

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import click
 
+from opconform import console
+
 
 @click.command("diff")
 @click.argument("old", metavar="OLD.json", type=Path)
@@ -12,8 +14,8 @@ def command(old: Path, new: Path) -> None:
 
     Exit status 0: the same findings in the same cells. 1: the runs differ.
     """
-    from opconform.conformance.record import Run
-    from opconform.implementations.errors import UsageError
+    from opconform.conformance.results.record import Run
+    from opconform.errors import UsageError
     from opconform.reports import comparison
     from opconform.saved import load
 
@@ -21,5 +23,5 @@ def command(old: Path, new: Path) -> None:
     if not (isinstance(before, Run) and isinstance(now, Run)):
         raise UsageError("diff compares runs of check, not sweeps")
     text, differ = comparison.render(before, now)
-    click.echo(text)
+    console.echo(text)
     sys.exit(int(differ))

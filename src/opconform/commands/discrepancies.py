@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from opconform import options
+from opconform import console, options
 
 
 @click.command("discrepancies")
@@ -32,16 +32,16 @@ def command(
     It prints the page's headline table. Exit status 1: a finding was left out of the page,
     because a script that calls the library directly did not confirm it.
     """
-    from opconform import files
-    from opconform.conformance.runner import Settings
-    from opconform.conformance.selection import Selection
-    from opconform.conformance.survey import SYSTEMS, survey
+    from opconform import files, outputs
+    from opconform.conformance.discrepancies.survey import SYSTEMS, survey
+    from opconform.conformance.runner import RunOptions
+    from opconform.conformance.selection.selection import Selection
     from opconform.conformance.typed import choice
-    from opconform.implementations.builtin import BUILTINS
-    from opconform.implementations.targets import Source
+    from opconform.implementations.loading.builtin import BUILTINS
+    from opconform.implementations.loading.source import Source
     from opconform.reports import discrepancies
 
-    files.check_writable(output)
+    outputs.check({"output": output})
     selection = Selection.parse("quick", 0, keywords, (), None)
     absent = [] if names else [name for name in SYSTEMS if BUILTINS[name].missing()]
     chosen = [choice(name, SYSTEMS, "system") for name in names or SYSTEMS if name not in absent]
@@ -49,14 +49,15 @@ def command(
         Source(name).check()
     if scripts:
         scripts.mkdir(parents=True, exist_ok=True)
-    settings = Settings(jobs=jobs, timeout=timeout, progress=options.progress)
-    surveys = {name: survey(name, selection, limit, settings) for name in dict.fromkeys(chosen)}
+    running = RunOptions(jobs=jobs, timeout=timeout, progress=options.progress)
+    surveys = {name: survey(name, selection, limit, running) for name in dict.fromkeys(chosen)}
     files.write(output, discrepancies.page(surveys, absent).encode())
-    click.echo(discrepancies.headline(surveys))
+    console.echo(discrepancies.headline(surveys))
     for name, found in surveys.items():
         for number, each in enumerate(found.discrepancies, 1):
             if scripts:
                 stem = f"{name.replace(':', '-')}-{number}-{each.finding.cause}"
+                outputs.check_replaceable("scripts", scripts / f"{stem}.py", "script")
                 files.write(scripts / f"{stem}.py", each.script.encode())
             if not each.confirmed:
                 click.echo(f"Not confirmed: {each.finding.replay}", err=True)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from opconform import formats, options
+from opconform import console, formats, options
 
 
 @click.command("grade")
@@ -28,15 +28,19 @@ def command(
 
     A missing output fails the run.
     """
-    from opconform.conformance import runner
-    from opconform.conformance.vectors import grading, manifest
+    from opconform import outputs
+    from opconform.conformance.runner import RunOptions
+    from opconform.conformance.vectors import grading
 
-    outputs = {"json": saved, **reports}
-    formats.check_outputs(outputs, [folder / manifest.NAME])
-    settings = runner.Settings(jobs=jobs, timeout=timeout, allow=allow, progress=options.progress)
-    run = grading.grade(folder, ids, settings)
-    try:
-        click.echo(formats.render("terminal", run))
-    finally:
-        formats.write(outputs, run)
+    paths = {"json": saved, **reports}
+    outputs.check(paths)
+    with console.stoppable() as stop:
+        how = RunOptions(
+            jobs=jobs, timeout=timeout, allow=allow, progress=options.progress, stop=stop
+        )
+        run = grading.grade(folder, ids, how)
+        try:
+            console.echo(formats.render("terminal", run))
+        finally:
+            formats.write(paths, run)
     sys.exit(run.status)

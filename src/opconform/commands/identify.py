@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from opconform import loading, options
+from opconform import console, loading, options
 
 
 @click.command("identify")
@@ -41,12 +41,11 @@ def command(
     A dump is .npy, .npz, .pt, .safetensors or raw bytes; FILE:NAME picks one of several arrays.
     Exit status 0: some PyTorch call reproduces the data, in every mode. 1: none does.
     """
-    from opconform import files
+    from opconform import files, outputs
     from opconform.conformance.identify import probes, subjects
     from opconform.reports import identification_text
 
-    if saved:
-        files.check_writable(saved)
+    outputs.check({"json": saved})
     if subject is None and before is not None and after is not None:
         found = subjects.of_dumps((before, after), shapes, dtypes, layout)
     elif subject is None or any((before, after, shapes, dtypes, layout)):
@@ -60,7 +59,7 @@ def command(
         else:
             found = subjects.of_target(source, options.DEFAULT_TIMEOUT)
     try:
-        click.echo(identification_text.render(found))
+        console.echo(identification_text.render(found))
     finally:
         if saved:
             files.write_json(saved, found)

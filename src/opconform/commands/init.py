@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from opconform import console
+
 _NEXT = {
     "python": "opconform check my_kernels.py",
     "c": "make && opconform check exec:./kernel",
@@ -20,8 +22,8 @@ def command(language: str, folder: Path) -> None:
     It overwrites nothing.
     """
     from opconform import files
+    from opconform.errors import UsageError
     from opconform.implementations import programs
-    from opconform.implementations.errors import UsageError
 
     starter = Path(programs.__file__).parent / "starters" / language
     # A Python starter is stored as .py.in, or tools would take it for a module of this package.
@@ -35,5 +37,5 @@ def command(language: str, folder: Path) -> None:
     for path, source in copies.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         files.write(path, source.read_bytes())
-        click.echo(f"Wrote {path}")
-    click.echo(f"\nNext:\n  cd {shlex.quote(str(folder))}\n  {_NEXT[language]}")
+        console.echo(f"Wrote {path}")
+    console.echo(f"\nNext:\n  cd {shlex.quote(str(folder))}\n  {_NEXT[language]}")

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from opconform import console
+
 
 @click.command("probe")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
@@ -9,7 +11,7 @@ def command(folder: Path) -> None:
     """Write a few small inputs that tell all conventions apart, to run on your own device."""
     from opconform import files
     from opconform.conformance.identify import probes
-    from opconform.implementations.errors import UsageError
+    from opconform.errors import UsageError
 
     made = dict(probes.files())
     for name, content in made.items():
@@ -18,4 +20,4 @@ def command(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in made.items():
         files.write(folder / name, content)
-    click.echo(made["README.txt"].decode().replace("THIS_FOLDER", str(folder)), nl=False)
+    console.echo(made["README.txt"].decode().replace("THIS_FOLDER", str(folder)), nl=False)

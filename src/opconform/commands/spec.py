@@ -1,5 +1,7 @@
 import click
 
+from opconform import console
+
 
 @click.command("spec")
 @click.argument("rule", required=False)
@@ -15,4 +17,4 @@ def command(rule: str | None, markdown: bool) -> None:
         prefixes = {id.rsplit(".", cut)[0]: None for id in rules() for cut in (2, 1, 0)}
         prefix = choice(rule.strip().lower().rstrip("."), prefixes, "rule")
         chosen = [each for each in chosen if f"{each.id}.".startswith(f"{prefix}.")]
-    click.echo(rulebook.markdown(chosen) if markdown else rulebook.text(chosen))
+    console.echo(rulebook.markdown(chosen) if markdown else rulebook.text(chosen))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from opconform import loading, options
+from opconform import console, loading, options
 
 _LONGEST = 4096
 
@@ -44,19 +44,21 @@ def command(
     **how: Any,
 ) -> None:
     """Check every pair of input and output length, and every pad amount."""
-    from opconform import files
-    from opconform.conformance.runner import Settings
-    from opconform.conformance.sweep import sweep
+    from opconform import files, outputs
+    from opconform.conformance.runner import RunOptions
+    from opconform.conformance.sweep.run import sweep
     from opconform.reports import sweep_text
 
-    if saved:
-        files.check_writable(saved)
+    outputs.check({"json": saved})
     source = loading.source(target, by_convention=bool(convention), **how)
-    settings = Settings(jobs=jobs, timeout=timeout, allow=allow, progress=options.progress)
-    swept = sweep(source, limit, settings, names, convention)
-    try:
-        click.echo(sweep_text.render(swept))
-    finally:
-        if saved:
-            files.write_json(saved, swept)
+    with console.stoppable() as stop:
+        running = RunOptions(
+            jobs=jobs, timeout=timeout, allow=allow, progress=options.progress, stop=stop
+        )
+        swept = sweep(source, limit, running, names, convention)
+        try:
+            console.echo(sweep_text.render(swept))
+        finally:
+            if saved:
+                files.write_json(saved, swept)
     sys.exit(0 if swept.conforms else 1)

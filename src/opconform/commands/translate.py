@@ -3,19 +3,18 @@ from pathlib import Path
 
 import click
 
-from opconform import loading, options
+from opconform import console, loading, options
 
 _LIBRARIES = ("onnxruntime", "opencv", "pillow", "ggml", "acl", "jax.image")
-_ALIASES = {"onnx": "onnxruntime", "ort": "onnxruntime", "cv2": "opencv", "pil": "pillow"}
 _DTYPES = ("float32", "float64", "float16", "uint8")
 _ONE_OF = f"[{'|'.join(_LIBRARIES)}]"
 
 
 def _library(text: str) -> str:
-    from opconform.conformance.typed import choice
+    from opconform.conformance.typed import ALIASES, choice
 
     word = text.strip().lower()
-    return choice(_ALIASES.get(word, word), _LIBRARIES, "library")
+    return choice(ALIASES.get(word, word), _LIBRARIES, "library")
 
 
 @click.command("translate")
@@ -59,32 +58,31 @@ def command(
       opconform translate --to onnxruntime mode=bilinear align_corners=True
       opconform translate --from pillow "image.resize(size, Image.BILINEAR)"
     """
-    from opconform import files
-    from opconform.conformance import call_text, translation
-    from opconform.conformance.ids import MAX_RANK
-    from opconform.conformance.runner import Settings
+    from opconform import files, outputs
+    from opconform.conformance.cases.ids import MAX_RANK
+    from opconform.conformance.runner import RunOptions
+    from opconform.conformance.translate import call_text, translation
     from opconform.conformance.typed import parse_dtype, parse_shape
-    from opconform.implementations.errors import UsageError
+    from opconform.errors import UsageError
     from opconform.implementations.libraries.equivalents import LIBRARIES
     from opconform.reports.translation import render
 
-    if saved:
-        files.check_writable(saved)
+    outputs.check({"json": saved})
     target, origin = target and _library(target), origin and _library(origin)
     dtype = parse_dtype(dtype, _DTYPES)
     shape = None if typed_shape is None else parse_shape(typed_shape)
     if shape and (0 in shape or len(shape) > MAX_RANK):
         raise UsageError(f"--shape needs up to {MAX_RANK} positive lengths")
-    text, settings = " ".join(words), Settings(jobs=jobs, timeout=timeout)
+    text, running = " ".join(words), RunOptions(jobs=jobs, timeout=timeout)
     if target and not origin:
         call = call_text.pytorch_call(text)
-        found = translation.to_library(target, call, shape, dtype, limit, settings, ggml_lib)
+        found = translation.to_library(target, call, shape, dtype, limit, running, ggml_lib)
     elif origin and not (target or shape):
         fixed = call_text.library_settings(text, LIBRARIES[origin].preset)
-        found = translation.from_library(origin, fixed, dtype, limit, settings, ggml_lib)
+        found = translation.from_library(origin, fixed, dtype, limit, running, ggml_lib)
     else:
         raise click.UsageError("give either --to, perhaps with --shape, or --from")
-    click.echo(render(found))
+    console.echo(render(found))
     if saved:
         files.write_json(saved, found)
     sys.exit(0 if found.is_identical else 1)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from opconform import __version__, options
+from opconform import __version__, console, options
 
 # The whole quick tier would take several gigabytes.
 _DEFAULT_SAMPLE = 500
@@ -28,24 +28,26 @@ def command(
     Unless --sample or --case says otherwise, it takes a sample of 500 of the selected cases.
     """
     from opconform import files
-    from opconform.conformance.selection import Plan, Selection
+    from opconform.conformance.selection.plan import Plan
+    from opconform.conformance.selection.selection import Selection
     from opconform.conformance.vectors import export, manifest
-    from opconform.reports.terminal import counted
+    from opconform.reports.wording import counted
     from opconform.spec.operators import OPERATORS
 
     sample = sample or (None if ids else _DEFAULT_SAMPLE)
     plan = Plan(Selection.parse(tier, seed, keywords, ids, sample, convention), OPERATORS)
     cases = [case for batch in plan.batches() for case in batch]
     entries = export.export(folder, cases, typical=not ids)
-    content = {"format": manifest.FORMAT, "opconform": __version__, "cases": entries}
+    seal = manifest.seal([entry["digest"] for entry in entries])
+    content = {"format": manifest.FORMAT, "opconform": __version__, "seal": seal, "cases": entries}
     files.write(folder / manifest.NAME, json.dumps(content, indent=1, allow_nan=False).encode())
     megabytes = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
     if plan.sampled_from:
-        click.echo(
+        console.echo(
             f"A sample of {sample:,} of the {plan.sampled_from:,} selected cases, "
             "with the cases that help to name a cause."
         )
-    click.echo(
+    console.echo(
         f"Wrote {counted(len(entries))} to {folder} ({megabytes:.1f} MB).\n"
         f"Save each result where {manifest.NAME} says, then run: "
         f"opconform grade {shlex.quote(str(folder))}"

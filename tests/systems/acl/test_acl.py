@@ -1,7 +1,7 @@
 """The real NEScale under qemu. .ci/setup-acl builds the program, which must be on PATH."""
 
-from opconform.conformance import standalone
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.discrepancies import standalone
 
 
 def test_it_agrees_with_its_preset(cli):

@@ -1,7 +1,7 @@
 import pytest
 
-from opconform.conformance import standalone
-from opconform.conformance.ids import parse_case
+from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.discrepancies import standalone
 
 
 def test_nearest_diverges_at_132_pairs(cli):

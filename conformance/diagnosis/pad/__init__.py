@@ -1,0 +1,1 @@
+"""Why a pad is wrong."""

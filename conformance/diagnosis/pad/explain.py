@@ -1,0 +1,160 @@
+"""Why a pad is wrong."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from opconform.conformance.cases.case import Case
+from opconform.conformance.diagnosis import values
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
+from opconform.conformance.diagnosis.planes import mixed_planes
+from opconform.conformance.diagnosis.variations import (
+    pad_axes,
+    plain_axes,
+    with_amounts,
+    with_lengths,
+)
+from opconform.conformance.judging.comparison import admits, expectation
+from opconform.conformance.judging.judge import Trial
+from opconform.conformance.judging.reply import Symptom
+from opconform.spec.answers import Bits
+from opconform.spec.pad.call import MODES, Pad
+
+# From an amount and the length of its axis to another amount.
+Change = Callable[[int, int], int]
+
+_FIXES = {
+    "constant": "write the value to every output outside the input, the corners too",
+    "reflect": "with j = i - before and p = 2 (n - 1), source = min(j mod p, -j mod p)",
+    "replicate": "source = clamp(i - before, 0, n - 1)",
+    "circular": "crop first; then source = (i - before) mod the length that is kept",
+}
+
+
+def typical_pad(case: Case) -> Case:
+    """The same options, with lengths and amounts that all differ and are at no limit."""
+    padded = list(pad_axes(case))
+    roomy = len(padded) < 4
+    lengths = {at: 6 + turn if roomy else 4 for turn, at in enumerate(padded)}
+    lengths |= {at: min(max(case.shape[at], 1), 5) for at in plain_axes(case)}
+    amounts = dict(zip(padded, ((2, 3), (4, 1), (1, 2)) if roomy else [(1, 2)] * 8, strict=False))
+    return with_amounts(with_lengths(replace(case, data="noise", seed=0), lengths), amounts)
+
+
+def _mistakes(case: Case) -> Iterator[tuple[Explanation, Case]]:
+    """Other calls that the target may be making instead."""
+    call = case.call
+    assert isinstance(call, Pad)
+    order = "the amounts are (before, after) pairs, and the first pair is the last axis"
+    pairs = [tuple(call.pad[at : at + 2]) for at in range(0, len(call.pad), 2)]
+    for summary, rearranged in (
+        ("the two sides of an axis are exchanged", [pair[::-1] for pair in pairs]),
+        ("the pairs of amounts go to the axes in reverse order", pairs[::-1]),
+        ("the list of amounts is read backward", [pair[::-1] for pair in pairs[::-1]]),
+    ):
+        other = replace(call, pad=tuple(amount for pair in rearranged for amount in pair))
+        yield Explanation("axes-mixed", summary, order, "pad.args.1"), replace(case, call=other)
+    for mode in (each for each in MODES if each != call.mode):
+        why = Explanation("mode", f"{call.mode} behaves as {mode}", _FIXES[call.mode])
+        yield why, replace(case, call=Pad(call.pad, mode))
+
+
+def _analyse(lab: Lab, trial: Trial) -> Diagnosis | None:
+    case, got, mode = trial.case, trial.reply.values, trial.case.call.mode
+    for why, other in _mistakes(case):
+        answer = expectation(other, trial.x).answer
+        if got is not None and got.size and admits(answer, got):
+            return Diagnosis(why, fitted=True)
+    if (wrong := wrong_mask(trial)) is None:
+        return None
+    if found := values.constant(lab, trial) or values.altered_copies(trial):
+        return found
+    if (wrong & ~values.outside(trial)).any():
+        return mixed_planes(lab, trial) or _shifted(trial)
+    summary = "the input is copied rightly, but the padding around it is wrong"
+    if mode == "reflect" and not _crops(case):
+        axes = pad_axes(case)
+        widths = [
+            (a.before, a.after) if (a := axes.get(at)) else (0, 0) for at in range(wrong.ndim)
+        ]
+        if admits(Bits(np.pad(trial.x, widths, "symmetric")), got):
+            summary = "reflect repeats the edge element, as NumPy's symmetric mode does"
+    cause = "wrap" if mode == "circular" else "border"
+    return mixed_planes(lab, trial) or Diagnosis(Explanation(cause, summary, _FIXES[mode]), True)
+
+
+def _shifted(trial: Trial) -> Diagnosis | None:
+    """For an input that is whole in the result, but in the wrong place."""
+    case, got = trial.case, trial.reply.values
+    for position, axis in pad_axes(case).items():
+        for before in range(axis.before + axis.after + 1):
+            moved = with_amounts(case, {position: (before, axis.before + axis.after - before)})
+            if admits(expectation(moved, trial.x).answer, got):
+                summary = f"an amount goes to the wrong side of axis {position - len(case.shape)}"
+                fix = "output i reads source i - before, where each pair is (before, after)"
+                return Diagnosis(Explanation("axes-mixed", summary, fix, "pad.args.1"), True)
+    return None
+
+
+def _needed(lab: Lab, trial: Trial) -> Diagnosis | None:
+    """What is special about the amounts, if the case passes without it."""
+    case, mode, axes = trial.case, trial.case.call.mode, pad_axes(trial.case)
+
+    def changed(side: Change) -> Case | None:
+        sides = {
+            at: (side(a.before, a.in_size), side(a.after, a.in_size)) for at, a in axes.items()
+        }
+        same = all(sides[at] == (a.before, a.after) for at, a in axes.items())
+        return None if same else with_amounts(case, sides)
+
+    wraps = mode in ("reflect", "circular")
+    crops = Explanation(
+        "negative-pad", "a negative amount is mishandled", _FIXES[mode], "pad.crop.1"
+    )
+    if mode == "constant":
+        crops = replace(crops, fix="output i reads source i - before, also if before is negative")
+    wide = Explanation(
+        "wrap" if wraps else "border",
+        "an amount as wide as the axis, or wider, is mishandled",
+        _FIXES[mode],
+    )
+    zero = Explanation(
+        "wrap" if wraps else "border", "a side of width 0 is mishandled", _FIXES[mode]
+    )
+    if trial.judgement.symptom is Symptom.REFUSES_VALID:
+        zero = Explanation(
+            "refuses-valid", "it refuses a side of width 0", follows=("wrap", "border")
+        )
+    changes: list[tuple[Explanation, Change]] = [
+        (crops, lambda amount, n: amount if amount >= 0 else int(n > 1 or mode != "reflect")),
+        (wide, lambda amount, n: min(amount, max(n - 2, 1))),
+        (zero, lambda amount, n: amount or int(n > 1 or mode != "reflect")),
+    ]
+    units = {at: 5 for at, axis in axes.items() if axis.in_size == 1}
+    if units and not _crops(case) and lab.passes(with_lengths(case, units)):
+        why = Explanation("unit-axis", "an axis of length 1 is mishandled", _FIXES[mode])
+        return Diagnosis(replace(why, follows=("wrap", "border")))
+    # Each change is kept, so that a case with two special amounts is put down to the last needed.
+    for why, change in changes:
+        if (other := changed(change)) is not None:
+            if lab.passes(other):
+                return Diagnosis(why)
+            case, axes = other, pad_axes(other)
+    return None
+
+
+def explain_pad(lab: Lab, trial: Trial) -> Diagnosis | None:
+    typical = typical_pad(trial.case)
+    if lab.fails(typical):
+        probe = lab.trial(typical)
+        symptoms = {probe.judgement.symptom, trial.judgement.symptom}
+        if len(symptoms) == 1 or symptoms == {Symptom.VALUES, Symptom.SHAPE}:
+            return _analyse(lab, probe)
+    found = values.constant(lab, trial) if not _crops(trial.case) else None
+    return found or _needed(lab, trial) or _analyse(lab, trial)
+
+
+def _crops(case: Case) -> bool:
+    return any(min(axis.before, axis.after) < 0 for axis in pad_axes(case).values())

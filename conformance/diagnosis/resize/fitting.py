@@ -1,0 +1,180 @@
+"""What a tap table that was read back says about the kernel behind it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.lab import Diagnosis
+from opconform.conformance.diagnosis.resize.impulses import Reading
+from opconform.conformance.diagnosis.resize.mistakes import filter_fix, formula, mistakes
+from opconform.spec.dtypes import Array
+from opconform.spec.resize.convention import Axis, Border, Filter, Integer, Rounding
+from opconform.spec.resize.taps import coordinates, filter_weight, nearest_index, span, taps
+
+# The most that bfloat16, the coarsest float, moves a coordinate, as a share of its size.
+_COARSEST = 2.0**-7
+_UNSMOOTHED = (Filter.NEAREST, Filter.BINS, Filter.WINDOW)
+PRECISION_FIX = "work out coordinates and weights in float32 or wider, whatever the dtype"
+
+
+def matrix(axis: Axis) -> Array:
+    """A row for each output and a column for each source, without any margin."""
+    convention = replace(axis.convention, integer=Integer.LOOSE)
+    whole = taps(replace(axis, convention=convention)).table.matrix
+    return whole[:, axis.margin : axis.margin + axis.in_size]
+
+
+def inner_rows(axis: Axis) -> Array:
+    """The outputs that no border can affect, or all if there is none."""
+    first, last = span(axis)
+    inner = (first > 0) & (last < axis.in_size - 1)
+    return inner if inner.sum() > 2 else np.ones(axis.out_size, bool)
+
+
+def _distance(weights: Array, axis: Axis, rows: Array) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num(np.abs(matrix(axis) - weights)[rows].max(), nan=np.inf))
+
+
+def differs(reading: Reading, axis: Axis) -> bool:
+    return _distance(reading.weights, axis, inner_rows(axis)) > reading.noise
+
+
+def _known_mistake(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
+    rows, scored = inner_rows(axis), []
+    for why, wrong in mistakes(mode, axis.convention):
+        other = replace(axis, convention=wrong)
+        if not (wrong.border is Border.DROP and other.leaves_input):
+            shared = rows & inner_rows(other)
+            scored.append(
+                (_distance(reading.weights, other, shared if shared.any() else rows), why)
+            )
+    best = min(distance for distance, _ in scored)
+    # Where two fit alike, the likelier comes first.
+    why = next(why for distance, why in scored if distance <= best + reading.noise / 8)
+    closer = 2 * best < _distance(reading.weights, axis, rows)
+    return Diagnosis(why, fitted=True) if best <= reading.noise and closer else None
+
+
+def _line(outputs: Array, positions: Array) -> tuple[float, float, float]:
+    """The slope and intercept of the best line, and the worst miss."""
+    if len(outputs) < 2:
+        return 0.0, float(positions[0]), np.inf
+    slope, intercept = np.polyfit(outputs, positions, 1)
+    return slope, intercept, float(np.abs(slope * outputs + intercept - positions).max())
+
+
+def _moved(axis: Axis, slope: float, intercept: float, digits: int) -> Diagnosis:
+    steps = axis.steps
+    step = steps.step / steps.divisor
+    lines = [
+        f"{a:.{digits}g} * i {'-' if b < 0 else '+'} {abs(b):.{digits}f}"
+        for a, b in ((slope, intercept), (step, steps.offset * step - steps.shift))
+    ]
+    summary = (
+        f"for {axis.in_size} -> {axis.out_size}, output i lies at about {lines[0]}, not {lines[1]}"
+    )
+    # Memory that is read with the wrong strides can lie on a line too, but not on one so near.
+    near = 0.3 * step < slope < 2 * step and abs(intercept) < 2 + 2 * step
+    return Diagnosis(Explanation("coordinate", summary, formula(axis.convention)), fitted=near)
+
+
+def _imprecise() -> Diagnosis:
+    summary = "coordinates or weights are rounded to a narrow type"
+    return Diagnosis(Explanation("precision", summary, PRECISION_FIX, "accuracy.bound.1"))
+
+
+def _wrong_index(index: Array, axis: Axis) -> Diagnosis | None:
+    rounding, c = axis.convention.rounding, coordinates(axis)
+    # How far each coordinate would have to move, to round to the index that was read.
+    middle = index + {Rounding.FLOOR: 0.5, Rounding.CEIL: -0.5}.get(rounding, 0.0)
+    wrong = index != nearest_index(axis)
+    slip = (np.abs(c - middle) - 0.5)[wrong]
+    if (slip <= np.minimum(_COARSEST * (np.abs(c[wrong]) + 1), 0.2)).all():
+        return _imprecise()
+    free = np.flatnonzero((index > 0) & (index < axis.in_size - 1))
+    if len(free) < 3:
+        return None
+    slope, intercept, miss = _line(free, middle[free])
+    return _moved(axis, slope, intercept, 2) if miss < 0.75 else None
+
+
+def _centres(weights: Array, axis: Axis) -> tuple[Array, float]:
+    """Where the right filter must stand to give each row, and the worst miss of any weight."""
+    sources = np.arange(axis.in_size)
+    centres = weights @ sources
+    for reach in (0.5, 0.02, 0.001):
+        tried = centres[:, None] + np.linspace(-reach, reach, 41)
+        rows = filter_weight(axis.convention, sources - tried[..., None], axis.steps.stretch)
+        with np.errstate(all="ignore"):
+            misses = np.abs(rows / rows.sum(axis=-1, keepdims=True) - weights[:, None]).max(axis=-1)
+        misses = np.nan_to_num(misses, nan=np.inf)
+        centres = tried[np.arange(len(tried)), misses.argmin(axis=1)]
+    return centres, float(misses.min(axis=1).max())
+
+
+def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
+    weights, noise, right = reading.weights, reading.noise, axis.convention
+    rows = inner_rows(axis)
+    # A row that reads an edge source may have been clamped there.
+    clear = rows & (np.abs(weights[:, [0, -1]]).max(axis=1) <= noise)
+    rows = clear if clear.sum() > 2 else rows
+    outputs, c = np.flatnonzero(rows), coordinates(axis)[rows]
+    if right.filter not in _UNSMOOTHED:
+        centres, miss = _centres(weights[rows], axis)
+        slope, intercept, bend = _line(outputs, centres)
+        moved = np.abs(centres - c)
+        straight = bend <= min(max(4 * noise * axis.steps.stretch, 1e-3), moved.max() / 4)
+        if miss <= 2 * noise and straight:
+            return _moved(axis, slope, intercept, 3)
+        if miss <= max(2 * noise, 0.01) and (moved <= _COARSEST * (np.abs(c) + 2)).all():
+            return _imprecise()
+    if _distance(weights, axis, rows) < 0.01:
+        return _imprecise()
+    sums = weights[rows].sum(axis=1)
+    spread = (
+        np.abs(np.arange(axis.in_size) - c[:, None]) > axis.steps.radius + 3 * axis.steps.stretch
+    )
+    if np.abs(weights[rows][spread]).max(initial=0.0) > noise:
+        return None
+    summary = "the weights are not those of the filter"
+    if np.abs(sums - 1).max() > 4 * noise:
+        summary = f"an output's weights sum to {sums[np.abs(sums - 1).argmax()]:.3g}, not 1"
+    return Diagnosis(Explanation("filter", summary, filter_fix(right)))
+
+
+def _unknown_mistake(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
+    weights, rows = reading.weights, inner_rows(axis)
+    index = np.nan_to_num(weights).argmax(axis=1)
+    copies = np.abs(weights - np.eye(axis.in_size)[index])[rows].max() <= reading.noise
+    if axis.convention.filter is Filter.NEAREST:
+        if copies:
+            return _wrong_index(
+                np.where(rows | (weights.max(axis=1) > 0.5), index, nearest_index(axis)), axis
+            )
+        blends = np.abs(weights[rows].sum(axis=1) - 1).max() <= 4 * reading.noise
+        why = Explanation("mode", f"{mode} blends several sources", formula(axis.convention))
+        return Diagnosis(why) if blends else None
+    if copies and np.abs(index - coordinates(axis))[rows].max() <= axis.steps.radius + 1:
+        why = Explanation(
+            "mode",
+            f"{mode} copies single sources, as nearest does",
+            filter_fix(axis.convention),
+            follows=("filter",),
+        )
+        return Diagnosis(why, fitted=True)
+    return _wrong_weights(reading, axis)
+
+
+def fit(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
+    """For a table that differs from the right one away from the border."""
+    weights, rows = reading.weights, inner_rows(axis)
+    if not np.isfinite(weights[rows]).all():
+        return None
+    found = _known_mistake(reading, axis, mode) or _unknown_mistake(reading, axis, mode)
+    few_taps = axis.convention.filter is Filter.BINS and axis.in_size < axis.out_size
+    if found and few_taps and found.why.cause == "mode":
+        # When area enlarges, it is so close to nearest that wrong bins can make it that.
+        return replace(found, why=replace(found.why, follows=("filter",)))
+    return found

@@ -1,0 +1,74 @@
+"""Reading a target's tap table back, by feeding it impulses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.data import generate
+from opconform.conformance.cases.layouts import OUT_LAYOUTS
+from opconform.conformance.diagnosis.lab import Lab
+from opconform.spec.dtypes import DTYPES, Array, DType, float_info, is_integral, value_range
+
+LONGEST = 100
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`weights[i, j]` is that of source j in output i, give or take `noise`.
+
+    `leaks` if the result varied along another axis, although the input did not.
+    """
+
+    weights: Array
+    noise: float
+    leaks: bool
+
+
+def _levels(dtype: DType) -> tuple[float, float, float]:
+    """The background, the height of an impulse, and the noise of a weight read with them."""
+    if not is_integral(dtype):
+        return 0.0, 1.0, max(4 * float(float_info(dtype).eps), 1e-4)
+    # A background leaves room for negative weights.
+    low, high = (min(max(end, -1024), 1023) for end in value_range(dtype))
+    quarter = (high - low + 1) // 4
+    return low + quarter, max(2 * quarter, 1), 2.5 / max(2 * quarter, 1)
+
+
+def is_linear(lab: Lab, case: Case) -> bool:
+    """Roughly. A table says nothing about a kernel whose results do not add up."""
+    dtype = DTYPES[case.dtype]
+    background, height, _ = _levels(dtype)
+    a, b = (generate("noise", case.shape, DTYPES["float64"], seed) / 8 + 0.3 for seed in (0, 1))
+    results = [
+        lab.output(case, (background + height * x).astype(dtype)) for x in (a, b, (a + b) / 2)
+    ]
+    if results[0] is None or results[1] is None or results[2] is None:
+        return False
+    return bool(np.median(np.abs(results[0] + results[1] - 2 * results[2])) <= 0.03 * height)
+
+
+def read(lab: Lab, case: Case, position: int, line: tuple[int, ...]) -> Reading | None:
+    """The table of one axis, along the line of outputs through the index `line`."""
+    if case.layout not in OUT_LAYOUTS:  # its elements share memory, so it cannot hold an impulse
+        return None
+    dtype, n = DTYPES[case.dtype], case.shape[position]
+    background, height, noise = _levels(dtype)
+    responses = []
+    for source in range(-1, n):
+        x = np.full(case.shape, background)
+        if source >= 0:
+            np.moveaxis(x, position, 0)[source] += height
+        if (response := lab.output(case, x.astype(dtype))) is None:
+            return None
+        responses.append(np.moveaxis(response, position, -1))
+    with np.errstate(invalid="ignore"):
+        tables = (np.stack(responses[1:], axis=-1) - responses[0][..., None]) / height
+        through = line[:position] + line[position + 1 :]
+        last = max((at for at, length in enumerate(tables.shape[:-2]) if length > 1), default=None)
+        weights = tables[through]
+        leaks = False
+        if last is not None:
+            beside = (*through[:last], max(through[last] - 1, 0) or 1, *through[last + 1 :])
+            leaks = bool(np.abs(tables[beside] - weights).max() > max(0.1, 2 * noise))
+    return Reading(weights, noise, leaks)

@@ -1,0 +1,174 @@
+"""Conventions that kernels follow by mistake, each with its name and its fix."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from opconform.conformance.diagnosis.finding import Explanation
+from opconform.spec.resize.convention import Border, Convention, Coordinate, Filter, Rounding
+
+Mistake = tuple[Explanation, Convention]
+
+_FILTER_NAMES = {
+    Filter.NEAREST: "nearest",
+    Filter.LINEAR: "linear interpolation",
+    Filter.CUBIC: "cubic interpolation",
+    Filter.LANCZOS: "lanczos",
+    Filter.BINS: "area",
+}
+
+
+def formula(right: Convention) -> str:
+    """The right coordinate, as a fix."""
+    step = "(in - 1) / (out - 1)" if right.corners else "in / out"
+    position = "i" if right.coordinate is Coordinate.TOP_LEFT else "(i + 0.5)"
+    coordinate = f"{position} * {step}{' - 0.5' * (right.coordinate is Coordinate.HALF_PIXEL)}"
+    if right.filter is Filter.NEAREST:
+        rounding = right.rounding.value
+        return f"source = {'round-' * ('half' in rounding)}{rounding}({coordinate})"
+    if right.filter is Filter.BINS:
+        return "the mean of sources floor(i * in / out) to ceil((i + 1) * in / out) - 1"
+    return f"coordinate = {coordinate}"
+
+
+def contrasts(found: Convention, right: Convention) -> list[str]:
+    """How the first differs from the second. Rounding counts only if nothing else does."""
+    ours, theirs = asdict(found.essential()), asdict(right.essential())
+    differing = [name for name in ours if ours[name] != theirs[name]]
+    placing, fine = ("coordinate", "corners", "rounding"), ("precision", "order")
+    names = [name for name in differing if name not in placing + fine]
+    lines = [f"{name} is {ours[name]}; PyTorch's is {theirs[name]}" for name in names]
+    if formula(found) != formula(right):
+        lines.insert(0, f"{formula(found)}; PyTorch has {formula(right)}")
+    return lines or ["only rounding differs: of the coordinates, or of the result"]
+
+
+def border_fix(right: Convention) -> str:
+    if right.filter is Filter.NEAREST:
+        return "clamp the index to 0 .. in - 1"
+    if right.filter is Filter.BINS:
+        return formula(right)
+    return {
+        Border.DROP: "drop the taps outside the input, and rescale the others to sum to 1",
+        Border.CONSTANT: "a tap outside the input reads the border's constant, as a stored value",
+    }.get(right.border, "clamp each tap's index to 0 .. in - 1, so that it reads the edge element")
+
+
+def filter_fix(right: Convention) -> str:
+    widened = "; widen it by in / out when shrinking" if right.antialias else ""
+    return {
+        Filter.LINEAR: f"weights 1 - t and t, where t is the coordinate's fraction{widened}",
+        Filter.CUBIC: f"cubic convolution with a = {right.cubic_a}, and no clamp{widened}",
+        Filter.LANCZOS: f"sinc(d) * sinc(d / {right.lobes}) below {right.lobes}{widened}",
+    }.get(right.filter, formula(right))
+
+
+def _coordinates(mode: str, right: Convention) -> Iterator[Mistake]:
+    nearest = right.filter is Filter.NEAREST
+    centred = Coordinate.CENTRE if nearest else Coordinate.HALF_PIXEL
+    plain = replace(right, corners=False, rounding=Rounding.FLOOR)
+    top_left = replace(plain, coordinate=Coordinate.TOP_LEFT)
+    aligned = replace(top_left, corners=True)
+    missing = "nearest-exact behaves as nearest: " * (mode == "nearest-exact")
+    added = "nearest behaves as nearest-exact: " * (mode == "nearest")
+    known = [
+        ("offset", f"{missing}the half-pixel offset is missing", top_left),
+        ("offset", f"{added}a half-pixel offset is added", replace(plain, coordinate=centred)),
+        ("corners", "it aligns corners, although that was not asked for", aligned),
+        (
+            "shift",
+            "half a pixel is added, but not taken off again",
+            replace(right, coordinate=Coordinate.CENTRE),
+        ),
+        (
+            "shift",
+            "half a pixel is taken off before the floor",
+            replace(plain, coordinate=Coordinate.HALF_PIXEL),
+        ),
+    ]
+    if right.corners:
+        known = [
+            ("corners", "align_corners is ignored", replace(plain, coordinate=centred)),
+            ("corners", "the step of aligned corners is in / out", top_left),
+            (
+                "corners",
+                "aligned corners keep the half-pixel offset",
+                replace(right, coordinate=centred),
+            ),
+            ("corners", "with antialias, the corners are really aligned", aligned),
+        ]
+    if nearest:
+        for words, rounding in (
+            ("to nearest", Rounding.HALF_UP),
+            ("up", Rounding.CEIL),
+            ("down", Rounding.FLOOR),
+        ):
+            known.append(
+                ("shift", f"the index is rounded {words}", replace(right, rounding=rounding))
+            )
+        known.append(("corners", known[2][1], replace(aligned, rounding=Rounding.HALF_UP)))
+    for mechanism, summary, wrong in known:
+        yield Explanation("coordinate", summary, formula(right), mechanism=mechanism), wrong
+
+
+def _filters(right: Convention) -> Iterator[Mistake]:
+    known = []
+    if right.filter is Filter.CUBIC:
+        known += [
+            (
+                "cubic",
+                f"the cubic's coefficient is {a}, not {right.cubic_a}",
+                replace(right, cubic_a=a),
+            )
+            for a in (-0.5, -0.75, -1.0, -0.6, -0.25, 0.0)
+        ]
+    if right.filter is Filter.LANCZOS:
+        known += [
+            ("lobes", f"the filter has {n} lobes", replace(right, lobes=n)) for n in (2, 3, 4, 5)
+        ]
+    if right.filter is Filter.BINS:
+        summary = "sources count by the share of them that is covered, not in full"
+        known.append(("coverage", summary, replace(right, filter=Filter.COVERAGE)))
+    summary = "antialias is ignored" if right.antialias else "it antialiases, though not asked to"
+    for a in (right.cubic_a, -0.75, -0.5):
+        for coordinate in (right.coordinate, Coordinate.TOP_LEFT)[: 1 + right.corners]:
+            flipped = replace(
+                right, antialias=not right.antialias, cubic_a=a, coordinate=coordinate
+            )
+            known.append(("antialias", summary, flipped))
+    for mechanism, summary, wrong in known:
+        yield Explanation("filter", summary, filter_fix(right), mechanism=mechanism), wrong
+
+
+def _modes(mode: str, right: Convention) -> Iterator[Mistake]:
+    for filter, name in _FILTER_NAMES.items():
+        if filter is right.filter:
+            continue
+        why = Explanation("mode", f"{mode} behaves as {name}", filter_fix(right))
+        coordinates = Coordinate if filter is Filter.NEAREST else (Coordinate.HALF_PIXEL,)
+        for coordinate in (right.coordinate, *coordinates):
+            for antialias, a in ((False, -0.75), (True, -0.5)):
+                corners = right.corners and coordinate is right.coordinate
+                yield (
+                    why,
+                    Convention(
+                        filter=filter,
+                        coordinate=coordinate,
+                        corners=corners,
+                        antialias=antialias,
+                        cubic_a=a,
+                    ),
+                )
+
+
+def mistakes(mode: str, right: Convention) -> Iterator[Mistake]:
+    """The likelier first. Some may equal the right convention, which a wrong table never fits."""
+    if right.filter not in (Filter.BINS, Filter.WINDOW):
+        yield from _coordinates(mode, right)
+    yield from _filters(right)
+    yield from _modes(mode, right)
+
+
+def wrong_borders(right: Convention) -> Iterator[tuple[str, Convention]]:
+    yield "taps outside the input read 0", replace(right, border=Border.CONSTANT, constant=0)
+    yield "taps outside the input are dropped", replace(right, border=Border.DROP)
+    yield "taps outside the input read the edge", replace(right, border=Border.REPLICATE)

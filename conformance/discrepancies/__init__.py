@@ -1,0 +1,1 @@
+"""How other libraries differ from PyTorch, each finding confirmed."""

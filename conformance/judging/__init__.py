@@ -1,0 +1,1 @@
+"""Calling the target, asking the spec and PyTorch, and deciding the verdict."""

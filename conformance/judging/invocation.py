@@ -1,0 +1,169 @@
+"""One call of a target's function. This is all of judging that runs where the target does."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from opconform.conformance.judging.reply import Reply, Symptom
+from opconform.errors import NotAnArray, describe
+from opconform.implementations.geometry import Geometry
+from opconform.implementations.loading import devices
+from opconform.implementations.loading.arrays import Held
+from opconform.implementations.loading.targets import Offer, Target
+from opconform.spec.dtypes import Array, DType, Shape
+from opconform.spec.operators import OPERATORS
+
+
+class Invocation(NamedTuple):
+    """Plain values that say how to call the function of `operator`, apart from the buffers.
+
+    `leading` has None in the place of each operand. `views` says where each operand, and any
+    `out`, lies in the buffer of that name. With `x_shape`, the function is differentiated.
+    """
+
+    operator: str
+    dtype: DType
+    leading: list[Any]
+    keywords: dict[str, Any]
+    views: dict[str, Geometry]
+    x_shape: Shape | None = None
+    # The name of the view that holds the result afterwards, if it is not returned.
+    written: str = ""
+    # Whether the result of the invocation before it must stay as it is.
+    keeps_earlier: bool = False
+    # For the parent, should it crash or hang: which case of several it is, whether it is that
+    # case's second call, and how many timeouts it may take.
+    place: int = 0
+    is_second: bool = False
+    patience: float = 1.0
+    # Those of the case, which bound a result that is worth sending back.
+    elements: int = 0
+
+
+Buffers = Mapping[str, Array]
+
+
+class Caller(Protocol):
+    """A target, in this process or in another."""
+
+    offer: Offer
+
+    def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
+        """Leaves the buffers as the target did. A result that it wrote there is not in a reply."""
+
+    def describe(self, invocation: Invocation, buffers: Buffers) -> str:
+        """The library call that this becomes, or "" if there is none to show."""
+
+
+class DeviceLost(SystemExit):
+    """Every later call would fail too. This ends the process, so the verdict is a crash."""
+
+
+class Timer(Protocol):
+    def timing(self, invocation: Invocation) -> AbstractContextManager[None]: ...
+
+
+def _leading(invocation: Invocation, operands: Mapping[str, Any]) -> list[Any]:
+    names = OPERATORS[invocation.operator].leading
+    return [operands.get(n, value) for n, value in zip(names, invocation.leading, strict=True)]
+
+
+class InProcess:
+    """A target that was loaded into this process."""
+
+    def __init__(self, target: Target, timer: Timer | None = None) -> None:
+        self._target, self._timer, self.offer = target, timer, target.offer
+        self._latest: Sequence[Array] = ()
+
+    def _returned(self, invocation: Invocation, views: dict[str, Any]) -> Sequence[Any]:
+        operator, arrays = OPERATORS[invocation.operator], self._target.arrays
+        function, keywords = self._target.functions[invocation.operator], invocation.keywords
+        if "out" in views:
+            keywords = {**keywords, "out": views["out"]}
+
+        def results(operands: Mapping[str, Any]) -> Sequence[Any]:
+            returned = function(_leading(invocation, operands), keywords)
+            several = len(operator.results) > 1 and isinstance(returned, tuple | list) and returned
+            return several or (returned,)
+
+        if invocation.x_shape is None:
+            return results(views)
+        grad = views["grad_output"]
+        if "x" not in views:
+            views["x"] = arrays.ones(invocation.x_shape, grad)
+        return arrays.gradients(
+            lambda *at: results(dict(zip(operator.operands, at, strict=True)))[0],
+            [views[name] for name in operator.operands],
+            grad,
+        )
+
+    def _reply(self, invocation: Invocation, buffers: Buffers, held: dict[str, Held]) -> Reply:
+        arrays = self._target.arrays
+        arrays.require(invocation.dtype)
+        for name, geometry in invocation.views.items():
+            arrays.require(buffers[name].dtype)
+            held[name] = arrays.hold(buffers[name], geometry)
+        returned = self._returned(invocation, {name: each.view for name, each in held.items()})
+        if invocation.written:
+            return Reply()
+        reply = Reply(tuple(map(arrays.read, returned)))
+        for result, values in zip(returned, reply.results, strict=True):
+            if values.size and any(each.overlaps(result) for each in held.values()):
+                reply.fault = Symptom.ALIASING, "the result is a view of the input, not a copy"
+        return reply
+
+    def _attempt(self, invocation: Invocation, buffers: Buffers) -> Reply:
+        held: dict[str, Held] = {}
+        try:
+            try:
+                return self._reply(invocation, buffers, held)
+            finally:
+                for each in held.values():
+                    each.sync()
+        except NotAnArray as error:
+            return Reply(fault=(Symptom.NO_ARRAY, str(error)))
+        except NotImplementedError as error:
+            return Reply(error=describe(error), declined=True)
+        except Exception as error:
+            if devices.is_lost(error):
+                raise DeviceLost(f"The device is unusable after {describe(error)}") from None
+            devices.check_toolkit(error)
+            return Reply(error=describe(error))
+
+    def invoke(self, invocation: Invocation, buffers: Buffers) -> Reply:
+        """The results may be the target's own memory, and hold only until the next call."""
+        earlier = self._latest if invocation.keeps_earlier else ()
+        kept = [each.tobytes() for each in earlier]
+        with self._timer.timing(invocation) if self._timer else nullcontext():
+            reply = self._attempt(invocation, buffers)
+        if kept != [each.tobytes() for each in earlier] and not reply.fault:
+            reply.fault = Symptom.REUSED, "the call changed the previous call's result"
+        self._latest = reply.results
+        if invocation.written and not reply.error:
+            self._latest = [buffers[invocation.written]]
+        return reply
+
+    def forget(self) -> None:
+        """Lets go of the last result, which may be vast."""
+        self._latest = ()
+
+    def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
+        replies: list[Reply] = []
+        for invocation, buffers in calls:
+            if replies:  # the next call may write to the same memory
+                replies[-1].results = tuple(map(np.array, replies[-1].results))
+            replies.append(self.invoke(invocation, buffers))
+        self.forget()
+        return replies
+
+    def describe(self, invocation: Invocation, buffers: Buffers) -> str:
+        if (describer := self._target.describer) is None:
+            return ""
+        views = {name: geometry.view(buffers[name]) for name, geometry in invocation.views.items()}
+        try:
+            leading = _leading(invocation, views)
+            return str(describer(invocation.operator, *leading, **invocation.keywords))
+        except Exception:  # a call that the target refuses reaches no library
+            return ""

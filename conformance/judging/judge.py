@@ -1,0 +1,200 @@
+"""The steps from a case to its verdict: call the target, ask PyTorch, ask the spec, decide."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import TypeAlias
+
+import numpy as np
+
+from opconform.conformance.cases.case import Case
+from opconform.conformance.judging import verdict
+from opconform.conformance.judging.calls import Inputs, call, call_all, make_inputs, second_call
+from opconform.conformance.judging.comparison import expectations
+from opconform.conformance.judging.invocation import Caller
+from opconform.conformance.judging.judgement import Judgement
+from opconform.conformance.judging.reply import Reply
+from opconform.conformance.judging.vast import judge_vast
+from opconform.conformance.judging.verdict import Evidence
+from opconform.conformance.judging.witness import Witness
+from opconform.spec.answers import Answer, Ruling, Standing
+from opconform.spec.dtypes import Array
+
+# The judgements that other targets got for one case, by the likeness of their replies.
+VerdictCache: TypeAlias = Mapping[bytes, Judgement]
+
+
+@dataclass
+class Trial:
+    """One call with its judgement, and what went into that.
+
+    `x` is the first operand as it was before the call. Of several results, `answer`, `reply` and
+    `pytorch` have only the one that the judgement is about.
+    """
+
+    case: Case
+    x: Array
+    answer: Answer | None
+    reply: Reply
+    judgement: Judgement
+    pytorch: Array | None = None
+
+    @property
+    def expected(self) -> Array | None:
+        """The values that the judgement's difference was taken from."""
+        found = self.judgement.difference
+        if found is None or self.answer is None:
+            return None
+        return self.answer.values if found.expected_by == "spec" else self.pytorch
+
+
+def _likeness(reply: Reply) -> bytes:
+    """For a reply with no fault."""
+    if not reply.results:
+        return b"declined" if reply.declined else b"refused"
+    digest = sha256()
+    for values in reply.results:
+        digest.update(f"{values.shape} {values.dtype!r}".encode())
+        digest.update(values.tobytes())
+    return digest.digest()
+
+
+@dataclass(slots=True)
+class _Pending:
+    """One case on its way to a judgement. `values` are its operands as they were made."""
+
+    case: Case
+    ruling: Ruling
+    inputs: Inputs
+    values: dict[str, Array]
+    reply: Reply = field(default_factory=Reply)
+    # Its second call, if the reply to that was not the same.
+    second: tuple[Case, Reply] | None = None
+    judgement: Judgement | None = None
+    evidence: Sequence[Evidence] = ()
+
+    @property
+    def x(self) -> Array:
+        return next(iter(self.values.values())) if self.values else np.empty(0)
+
+    def intact_inputs(self) -> Inputs:
+        if all(each.is_intact for each in self.inputs.values()):
+            return self.inputs
+        return make_inputs(self.case, self.x)
+
+
+@dataclass(eq=False)
+class Judge:
+    """Holds a target to the spec and to PyTorch.
+
+    With `is_witness`, the target is that very PyTorch. `allowed` has the rules of the allowances
+    that the user gave.
+    """
+
+    target: Caller
+    witness: Witness
+    is_witness: bool = False
+    allowed: frozenset[str] = frozenset()
+
+    def _pending(self, case: Case, x: Array | None = None) -> _Pending:
+        inputs, ruling = make_inputs(case, x), case.ruling
+        newer = self.witness.installed.lacking_modes.get((case.op, case.call.mode))
+        if newer and ruling.standing is Standing.VALID:
+            ruling = Ruling(Standing.OPTIONAL, newer)
+        return _Pending(case, ruling, inputs, {n: each.view.copy() for n, each in inputs.items()})
+
+    def _call(self, cases: Sequence[_Pending]) -> None:
+        asked = {place: (each.case, each.inputs) for place, each in enumerate(cases)}
+        for place, reply in call_all(self.target, asked).items():
+            cases[place].reply = reply
+            cases[place].judgement = verdict.at_once(cases[place].ruling, reply)
+
+    def _call_again(self, cases: Sequence[_Pending]) -> None:
+        asked = {}
+        for place, each in enumerate(cases):
+            if other := second_call(self.target.offer, each.case):
+                same_operands = other.x_data == each.case.x_data
+                asked[place] = other, each.intact_inputs() if same_operands else make_inputs(other)
+        for place, reply in call_all(self.target, asked, is_second=True).items():
+            if not verdict.are_alike(cases[place].reply, reply):
+                cases[place].second = asked[place][0], reply
+
+    def _gather_evidence(self, cases: Sequence[_Pending]) -> None:
+        asked = {
+            place: (each.case, each.intact_inputs())
+            for place, each in enumerate(cases)
+            if each.case.operator.witnessed and (each.reply.declined or not self.is_witness)
+        }
+        replies, gone = self.witness.ask_all(asked), self.witness.installed.gone
+        for place, each in enumerate(cases):
+            theirs = replies.get(place, each.reply if self.is_witness else None)
+            each.evidence = [
+                Evidence(each.ruling, expected, theirs and theirs.only(number), gone, self.allowed)
+                for number, expected in enumerate(expectations(each.case, each.values))
+            ]
+
+    def _decide(self, each: _Pending) -> Judgement:
+        first = each.judgement or verdict.decide(
+            each.case, each.evidence, each.reply, is_witness=self.is_witness
+        )
+        if each.second is None:
+            return first
+        other, reply = each.second
+        second = verdict.at_once(each.ruling, reply) or verdict.decide(other, each.evidence, reply)
+        return verdict.of_both_calls(each.case, first, other, second)
+
+    def judgements(
+        self, cases: Sequence[Case], caches: Sequence[VerdictCache] = ()
+    ) -> list[Judgement]:
+        """Takes each step for all the cases before the next, so that its code stays in the caches.
+
+        With a cache for each case, a reply that another target gave too is not judged again.
+        """
+        pending = list(map(self._pending, cases))
+        self._call(pending)
+        if not self.is_witness:
+            self._call_again(pending)
+        likenesses = {}
+        for place, (each, cache) in enumerate(zip(pending, caches, strict=False)):
+            if not (each.judgement or each.second or each.reply.fault or self.is_witness):
+                likenesses[place] = _likeness(each.reply)
+                each.judgement = cache.get(likenesses[place])
+        self._gather_evidence([each for each in pending if _needs_evidence(each)])
+        judgements = list(map(self._decide, pending))
+        for place, likeness in likenesses.items():
+            judgements[place].likeness = likeness
+        return judgements
+
+    def judgement(self, case: Case) -> Judgement:
+        if not case.is_vast:
+            return self.judgements([case])[0]
+        first, other = judge_vast(self.target, case), second_call(self.target.offer, case)
+        if other is None:
+            return first
+        second = judge_vast(self.target, other, is_second=True)
+        return verdict.of_both_calls(case, first, other, second)
+
+    def first_call(self, case: Case) -> Judgement:
+        """The verdict without the case's second call."""
+        return judge_vast(self.target, case) if case.is_vast else self.trial(case).judgement
+
+    def trial(self, case: Case, x: Array | None = None) -> Trial:
+        """One call, for an experiment. With `x`, the first operand has these values."""
+        each = self._pending(case, x)
+        self._call([each])
+        if each.judgement:
+            return Trial(case, each.x, None, each.reply, each.judgement)
+        self._gather_evidence([each])
+        judgement = self._decide(each)
+        about, reply = each.evidence[judgement.result], each.reply.only(judgement.result)
+        return Trial(case, each.x, about.expectation.answer, reply, judgement, about.theirs)
+
+    def output(self, case: Case, x: Array) -> Array | None:
+        """The target's first result for these values of the first operand, unjudged."""
+        return call(self.target, case, make_inputs(case, x)).values
+
+
+def _needs_evidence(each: _Pending) -> bool:
+    if each.judgement is None:
+        return True
+    return each.second is not None and verdict.at_once(each.ruling, each.second[1]) is None

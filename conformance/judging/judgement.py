@@ -1,0 +1,73 @@
+"""A verdict, with what a report needs to know about it. verdict.py decides them."""
+
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from operator import attrgetter
+from typing import NamedTuple
+
+from opconform.conformance.cases.case import Case
+from opconform.conformance.judging.difference import Difference
+from opconform.conformance.judging.reply import Symptom
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    EXCUSED = "excused"
+    FAIL = "fail"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    NOT_RUN = "not_run"
+    UNSUPPORTED = "unsupported"
+
+
+class Check(NamedTuple):
+    """One of several things that were judged of a case. `label` tells it from the others."""
+
+    label: str
+    edition: int
+    judgement: "Judgement"
+
+
+@dataclass(slots=True)
+class Judgement:
+    """`computed` is whether the target returned values for a call that has an answer.
+
+    `identical` is whether those are PyTorch's very bits, or None if PyTorch gave none.
+    `departure` says how PyTorch itself left the spec, outside every quirk.
+    `cleared_by` is the rule of an allowance that would have excused a failure.
+    `likeness`, if it was asked for, is equal only for replies that must get this same judgement.
+    `result` is the place of the result that it is about.
+    `distance` says in bits how far from the answer the values of a misshapen result are.
+    `checks` has all that was judged, the first call first, where that was more than one thing.
+    `instead` is the case's second call, if only that failed.
+    """
+
+    verdict: Verdict
+    rule: str = ""
+    symptom: Symptom | None = None
+    detail: str = ""
+    difference: Difference | None = None
+    computed: bool = False
+    identical: bool | None = None
+    nan_bits_changed: bool = False
+    of_bound: float = 0.0
+    departure: str = ""
+    stderr: tuple[str, ...] = ()
+    needs_earlier: bool = False
+    cleared_by: str = ""
+    likeness: bytes = b""
+    result: int = 0
+    distance: float = 0.0
+    checks: tuple[Check, ...] = ()
+    instead: Case | None = None
+
+    def __reduce__(self) -> tuple[type["Judgement"], tuple[object, ...]]:
+        """Several times as fast as the default, and each case's is pickled."""
+        return Judgement, _FIELDS(self)
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict not in (Verdict.PASS, Verdict.EXCUSED, Verdict.UNSUPPORTED)
+
+
+_FIELDS = attrgetter(*(each.name for each in fields(Judgement)))

@@ -1,0 +1,44 @@
+"""What came back from one call."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from opconform.spec.dtypes import Array
+
+
+class Symptom(StrEnum):
+    """What was seen to be wrong, as against why."""
+
+    VALUES = "wrong values"
+    SHAPE = "wrong shape"
+    DTYPE = "wrong dtype"
+    NO_ARRAY = "no array returned"
+    STRAY_WRITE = "stray write"
+    INPUT_MODIFIED = "input modified"
+    ALIASING = "result shares memory with the input"
+    REUSED = "an earlier result was overwritten"
+    ACCEPTS_INVALID = "accepts an invalid call"
+    REFUSES_VALID = "refuses a valid call"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+
+
+@dataclass(slots=True)
+class Reply:
+    """Results or an error, `declined` if that was NotImplementedError; and perhaps a fault."""
+
+    results: tuple[Array, ...] = ()
+    error: str = ""
+    declined: bool = False
+    fault: tuple[Symptom, str] | None = None
+
+    @property
+    def values(self) -> Array | None:
+        """The first result."""
+        return self.results[0] if self.results else None
+
+    def only(self, place: int) -> "Reply":
+        """The same reply, as if this result were its only one."""
+        if len(self.results) < 2:
+            return self
+        return replace(self, results=self.results[place : place + 1])

@@ -1,0 +1,283 @@
+"""The one place where verdicts are decided. docs/verdicts.md says the same in words."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from opconform.conformance.cases.case import SECOND_LOOK, Case
+from opconform.conformance.judging.comparison import admits, compare, same_bits
+from opconform.conformance.judging.difference import Difference, difference, distance
+from opconform.conformance.judging.judgement import Check, Judgement, Verdict
+from opconform.conformance.judging.reply import Reply, Symptom
+from opconform.spec.answers import Allowed, Bits, Comparison, Expectation, Ruling, Standing
+from opconform.spec.dtypes import DTYPES, Array, DType, Shape
+
+_MEMORY_RULES = {
+    Symptom.NO_ARRAY: "call.result.1",
+    Symptom.STRAY_WRITE: "call.memory.1",
+    Symptom.INPUT_MODIFIED: "call.memory.1",
+    Symptom.ALIASING: "call.memory.2",
+    Symptom.REUSED: "call.memory.2",
+}
+
+
+def _memory_failure(reply: Reply) -> Judgement | None:
+    return reply.fault and Judgement(Verdict.FAIL, _MEMORY_RULES[reply.fault[0]], *reply.fault)
+
+
+def _refusal(rule: str, reply: Reply) -> Judgement:
+    return Judgement(Verdict.FAIL, rule, Symptom.REFUSES_VALID, f"raised {reply.error}")
+
+
+def _wrong_form(shape: Shape, dtype: DType, got: Array) -> Judgement | None:
+    if got.shape != shape:
+        detail = f"expected shape {shape}, got {got.shape}"
+        return Judgement(Verdict.FAIL, "call.result.1", Symptom.SHAPE, detail)
+    if got.dtype != dtype:
+        detail = f"expected {dtype}, got {got.dtype}"
+        return Judgement(Verdict.FAIL, "call.result.1", Symptom.DTYPE, detail)
+    return None
+
+
+def at_once(ruling: Ruling, reply: Reply) -> Judgement | None:
+    """The verdict, if it needs neither the spec's answer nor PyTorch's."""
+    if ruling.standing is Standing.UNDEFINED:
+        return _memory_failure(reply) or Judgement(Verdict.EXCUSED, ruling.rule)
+    if ruling.standing is Standing.VALID and reply.declined and not reply.fault:
+        return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
+    return None
+
+
+def are_alike(first: Reply, second: Reply) -> bool:
+    """Whether two replies to one case must get the same verdict. PyTorch's own always passes."""
+    if first.fault or second.fault or len(first.results) != len(second.results):
+        return False
+    return first.declined == second.declined and all(map(same_bits, first.results, second.results))
+
+
+@dataclass
+class Evidence:
+    """What the spec and PyTorch say about one result of one call.
+
+    `pytorch` is None for a call that PyTorch has no say in. `gone` has the quirks that excuse
+    nothing here, and `allowed` the rules of the allowances that the user gave.
+    """
+
+    ruling: Ruling
+    expectation: Expectation
+    pytorch: Reply | None
+    gone: frozenset[str] = frozenset()
+    allowed: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        self.theirs = self.pytorch.values if self.pytorch else None
+        own = self.expectation.answer
+        self._pytorch_against_spec = compare(own, self.theirs) if self.pytorch else Comparison(None)
+
+    @cached_property
+    def _others(self) -> list[Allowed]:
+        allowed = [each for each in self.expectation.others() if each.rule not in self.gone]
+        if self.ruling.standing is Standing.OPTIONAL:
+            allowed.insert(0, Allowed(self.ruling.rule, None))
+        return allowed
+
+    def _excuse(self, values: Array | None) -> str | None:
+        return next((each.rule for each in self._others if admits(each.answer, values)), None)
+
+    @cached_property
+    def _pytorch_excuse(self) -> str | None:
+        return self._excuse(self.theirs)
+
+    def _is_like_pytorch(self, values: Array | None) -> bool:
+        theirs, own = self.theirs, self.expectation.answer
+        if theirs is None or values is None:
+            return theirs is None and values is None
+        fits = own is not None and (own.shape, own.dtype) == (theirs.shape, theirs.dtype)
+        return admits(own.around(theirs) if own and fits else Bits(theirs), values)
+
+    def _departure(self) -> str:
+        if not self.pytorch or self._pytorch_against_spec.wrong is None or self._pytorch_excuse:
+            return ""
+        failure = self._failure(self.pytorch, self._pytorch_against_spec)
+        return f"{failure.symptom} (rule {failure.rule})"
+
+    def _failure(self, reply: Reply, comparison: Comparison) -> Judgement:
+        own, got, rule = self.expectation.answer, reply.values, self.ruling.rule
+        if got is None:
+            return _refusal(rule, reply)
+        if own is None:
+            refusal = (
+                f"; PyTorch raises {self.pytorch.error}"
+                if self.pytorch and self.pytorch.error
+                else ""
+            )
+            detail = f"returned an array of shape {got.shape}{refusal}"
+            return Judgement(Verdict.FAIL, rule, Symptom.ACCEPTS_INVALID, detail)
+        if failure := _wrong_form(own.shape, own.dtype, got):
+            return failure
+        assert comparison.wrong is not None
+        theirs = self.theirs if self._pytorch_against_spec.wrong is None else None
+        found = difference(own, theirs, got, comparison.wrong)
+        return Judgement(Verdict.FAIL, rule, Symptom.VALUES, found.summary, found)
+
+    def _decide(self, reply: Reply, comparison: Comparison, identical: bool) -> Judgement:
+        rule, meets_spec = self.ruling.rule, comparison.wrong is None
+        if failure := _memory_failure(reply):
+            return failure
+        if reply.declined and self.theirs is not None and self.expectation.answer is not None:
+            return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
+        if identical:
+            return Judgement(Verdict.PASS)
+        if self._pytorch_against_spec.wrong is None:
+            if meets_spec:
+                return Judgement(Verdict.PASS)
+        elif self._is_like_pytorch(reply.values):
+            return Judgement(Verdict.PASS)
+        elif meets_spec:
+            return Judgement(Verdict.EXCUSED, self._pytorch_excuse or rule)
+        if excuse := self._excuse(reply.values):
+            return Judgement(Verdict.EXCUSED, excuse)
+        relaxed = self.expectation.relaxed() if reply.values is not None else ()
+        clearing = next((each.rule for each in relaxed if admits(each.answer, reply.values)), "")
+        if clearing in self.allowed:
+            return Judgement(Verdict.EXCUSED, clearing)
+        return replace(self._failure(reply, comparison), cleared_by=clearing)
+
+    def judge(self, reply: Reply, *, is_witness: bool = False) -> Judgement:
+        """With `is_witness` the target is PyTorch itself, so its departures are failures."""
+        got, theirs, own = reply.values, self.theirs, self.expectation.answer
+        both = got is not None and theirs is not None
+        identical = got is not None and theirs is not None and same_bits(got, theirs)
+        comparison = self._pytorch_against_spec if identical else compare(own, got)
+        judgement = self._decide(reply, comparison, identical)
+        departure = self._departure()
+        if departure and is_witness and judgement.verdict is Verdict.PASS:
+            judgement = self._failure(reply, comparison)
+        judgement.departure = departure
+        judgement.computed = got is not None and own is not None
+        judgement.identical = identical if both else None
+        if comparison.wrong is None or judgement.verdict is Verdict.FAIL:
+            judgement.of_bound = comparison.of_bound
+        if both and not identical and isinstance(own, Bits) and judgement.verdict is Verdict.PASS:
+            judgement.nan_bits_changed = True
+        return judgement
+
+    def behind(self, reply: Reply, failure: Judgement) -> Judgement | None:
+        """The verdict on the values of a result that has failed for its form or its memory."""
+        got, own = reply.values, self.expectation.answer
+        if got is None or own is None or failure.symptom is Symptom.VALUES:
+            return None
+        if got.shape == own.shape and got.dtype == own.dtype:
+            return self.judge(Reply((got,)))
+        if got.shape == own.shape and got.dtype in DTYPES.values() and own.dtype.kind != "c":
+            with np.errstate(all="ignore"):
+                return self.judge(Reply((got.real.astype(own.dtype),)))
+        far = distance(own.values, got)
+        return Judgement(Verdict.FAIL, failure.rule, Symptom.VALUES, distance=far)
+
+
+def _gravest(judgements: Sequence[Judgement]) -> Judgement:
+    """That of a call with several results."""
+    worst = max(judgements, key=lambda each: (each.fails, each.verdict is Verdict.EXCUSED))
+    compared = [each.identical for each in judgements if each.identical is not None]
+    return replace(
+        worst,
+        identical=all(compared) if compared else None,
+        departure=next((each.departure for each in judgements if each.departure), ""),
+    )
+
+
+def _each_result(
+    case: Case, evidence: Sequence[Evidence], reply: Reply, is_witness: bool
+) -> Iterator[Judgement]:
+    has_answer = evidence[0].expectation.answer is not None
+    if has_answer and len(reply.results) not in (0, len(evidence)):
+        names = ", ".join(case.operator.results[: len(evidence)])
+        detail = f"expected the results ({names}), got {len(reply.results)}"
+        yield Judgement(Verdict.FAIL, "call.result.1", Symptom.NO_ARRAY, detail, computed=True)
+        return
+    for place, each in enumerate(evidence if reply.results else evidence[:1]):
+        judgement = each.judge(reply.only(place), is_witness=is_witness)
+        if judgement.fails and len(evidence) > 1 and reply.results and not reply.fault:
+            judgement.detail = f"in {case.operator.results[place]}, {judgement.detail}"
+        judgement.result = place
+        yield judgement
+
+
+def decide(
+    case: Case, evidence: Sequence[Evidence], reply: Reply, *, is_witness: bool = False
+) -> Judgement:
+    """The verdict on one call. `evidence` has an entry for each result."""
+    judgements = list(_each_result(case, evidence, reply, is_witness))
+    whole = judgements[0] if len(judgements) == 1 else _gravest(judgements)
+    if not whole.fails:
+        return whole
+    # A baseline must see every way in which a case fails, not only the one that is reported.
+    checks = []
+    for place, judgement in enumerate(judgements):
+        label = case.operator.results[place] if place else ""
+        checks.append(Check(label, case.edition, judgement))
+        if judgement.fails and (values := evidence[place].behind(reply.only(place), judgement)):
+            # A wrong shape or dtype that turns into another is a change too.
+            form = judgement.detail if judgement.symptom in (Symptom.SHAPE, Symptom.DTYPE) else ""
+            checks.append(Check(f"{label} values {form}", max(case.edition, SECOND_LOOK), values))
+    return replace(whole, checks=tuple(checks)) if len(checks) > 1 else whole
+
+
+def checks_of(case: Case, judgement: Judgement) -> tuple[Check, ...]:
+    return judgement.checks or (Check("", case.edition, judgement),)
+
+
+def of_both_calls(case: Case, first: Judgement, other: Case, second: Judgement) -> Judgement:
+    """A case's second call, `other`, can fail it, and can change nothing else."""
+    later = (check._replace(label=f"second {check.label}") for check in checks_of(other, second))
+    checks = (*checks_of(case, first), *later)
+    if first.fails or not second.fails:
+        return replace(first, checks=checks)
+    return replace(second, checks=checks, instead=other)
+
+
+def of_vast(
+    case: Case, reply: Reply, differences: Iterable[tuple[str, Difference | None]]
+) -> Judgement:
+    """The spec alone judges it. `differences` has one from each result that is allowed.
+
+    Each comes with the rule that allows it, and the spec's own comes first.
+    """
+    if early := _memory_failure(reply) or at_once(case.ruling, reply):
+        return early
+    if reply.values is None:
+        return _refusal(case.ruling.rule, reply)
+    if failure := _wrong_form(case.result_shape, DTYPES[case.dtype], reply.values):
+        return replace(failure, computed=True)
+    own = None
+    for rule, found in differences:
+        if found is None:
+            return Judgement(Verdict.EXCUSED if rule else Verdict.PASS, rule, computed=True)
+        own = own or found
+    assert own is not None
+    detail = f"the first wrong value is at {list(own.where)}"
+    return Judgement(Verdict.FAIL, case.ruling.rule, Symptom.VALUES, detail, own, computed=True)
+
+
+def not_run(detail: str = "") -> Judgement:
+    return Judgement(Verdict.NOT_RUN, detail=detail)
+
+
+def of_hang(how: str, stderr: tuple[str, ...]) -> Judgement:
+    return Judgement(Verdict.TIMEOUT, "", Symptom.TIMEOUT, how, stderr=stderr)
+
+
+def of_crash(how: str, stderr: tuple[str, ...], *, needs_earlier: bool) -> Judgement:
+    alone = "confirmed alone in a fresh worker"
+    if needs_earlier:
+        alone = "it needs earlier cases: alone in a fresh worker it did not crash"
+    return Judgement(
+        Verdict.CRASH,
+        symptom=Symptom.CRASH,
+        detail=f"{how}; {alone}",
+        stderr=stderr,
+        needs_earlier=needs_earlier,
+    )

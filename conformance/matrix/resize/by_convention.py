@@ -1,0 +1,211 @@
+"""The cases of resize and its backward: a preset's own options, across sizes and layouts."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+from functools import cache
+from typing import Any
+
+from opconform.conformance.cases.case import Case, Cell
+from opconform.conformance.matrix import axes
+from opconform.conformance.matrix.axes import Draw
+from opconform.conformance.matrix.pairwise import pairwise
+from opconform.conformance.matrix.resize.ties import tie_pairs
+from opconform.conformance.matrix.resize.variant import RATIOS, Pair
+from opconform.spec.answers import Standing
+from opconform.spec.dtypes import DTYPES, is_integral
+from opconform.spec.resize.by_convention import CONVENTIONS, AnyConvention, ByConvention
+from opconform.spec.resize.convention import (
+    BOXES,
+    WORDED,
+    Convention,
+    Coordinate,
+    Filter,
+    Integer,
+    Single,
+)
+from opconform.spec.resize.presets import PRESETS
+from opconform.spec.resize.presets.preset import NOT_MODELLED
+from opconform.spec.rules import Refused
+
+# One dtype for each way of loading, summing and storing.
+_CUSTOM_DTYPES = ("float32", "float64", "bfloat16", "complex64", "uint8", "int16")
+_CUSTOM_RANKS = (4, 1, 2, 3, 5)
+_REFUSALS_PER_REASON = 6
+
+
+def _custom(draw: Draw, filter: str) -> list[AnyConvention]:
+    """Every pair of values of a Convention's fields that fits the dtype."""
+    unfit: set[str] = {Single.NAN} if not draw.is_float else set()
+    if draw.cell.dtype != "uint8":
+        unfit |= {Integer.FIXED_POINT, Integer.FIXED_22}
+    choices: dict[str, Sequence[Any]] = {
+        **{name: [word for word in kind if word not in unfit] for name, kind in WORDED.items()},
+        "filter": [filter],
+        "corners": (False, True),
+        "antialias": (False, True),
+        "cubic_a": (-0.75, -0.5),
+        "lobes": (2, 3),
+        "constant": (0, 7),
+    }
+    if filter in BOXES:
+        choices |= {"coordinate": [Coordinate.HALF_PIXEL], "corners": [False]}
+    return [Convention(**row) for row in pairwise(choices, draw.rng)]
+
+
+def _resized(setting: AnyConvention, rank: int) -> Sequence[int]:
+    return range(rank) if isinstance(setting, Convention) else setting.spatial(rank)
+
+
+def _refusal(setting: AnyConvention, rank: int, dtype: str) -> Refused | None:
+    out = tuple(5 if at in _resized(setting, rank) else 3 for at in range(rank))
+    try:
+        setting.lower((3,) * rank, out, DTYPES[dtype])
+    except Refused as refusal:
+        return refusal
+    return None
+
+
+@cache
+def _settings(
+    name: str, mode: str, dtype: str
+) -> tuple[list[AnyConvention], list[list[AnyConvention]]]:
+    """The settings that can enlarge; and by reason, the refused ones one field away from those."""
+    preset = PRESETS[name]
+    every: list[AnyConvention] = [each for each in preset.combinations() if each.mode == mode]
+    outcomes = [(each, _refusal(each, preset.ranks[0], dtype)) for each in every]
+    valid = [each for each, refusal in outcomes if refusal is None]
+    near = {
+        (at, fields[:at], fields[at + 1 :])
+        for fields in map(astuple, valid or every[:1])
+        for at in range(len(fields))
+    }
+    refused = defaultdict(list)
+    for each, refusal in outcomes:
+        if refusal and refusal.rule != NOT_MODELLED:
+            fields = astuple(each)
+            if any((at, fields[:at], fields[at + 1 :]) in near for at in range(len(fields))):
+                refused[refusal.reason].append(each)
+    return valid, list(refused.values())
+
+
+class _Maker:
+    """Makes a cell's cases, taking its settings in turn."""
+
+    def __init__(self, draw: Draw, settings: list[AnyConvention], ranks: Sequence[int]) -> None:
+        self.draw, self.ranks = draw, ranks
+        self._settings = itertools.cycle(draw.rng.sample(settings, len(settings)))
+        self.count = len(settings)
+
+    def case(
+        self,
+        pair: Pair,
+        others: str = "grow",
+        which: int | None = None,
+        rank: int | None = None,
+        **details: Any,
+    ) -> Case:
+        """The pair on one resized axis, and small pairs on the others."""
+        draw, setting = self.draw, next(self._settings)
+        rank = rank or draw.pick(self.ranks)
+        resized = _resized(setting, rank)
+        small = (2, 3) if len(resized) > 2 or max(pair) > 300 else (3, 4, 5)
+        pairs = [(n, n) for n in draw.distinct(rank, 1, 3 if rank > 2 else 4)]
+        for at in resized:
+            n = draw.pick(small)
+            pairs[at] = {
+                "grow": (n, n + draw.between(1, 2)),
+                "shrink": (n + 1, n),
+                "double": (n, 2 * n),
+                "half": (2 * n, n),
+            }.get(others, (n, n))
+        pairs[draw.pick(resized) if which is None else resized[-1 - which % len(resized)]] = pair
+        shape, out = zip(*pairs, strict=True)
+        return draw.case(shape, ByConvention(setting, out), **details)
+
+
+def _geometry(make: _Maker) -> Iterator[Case]:
+    choices: dict[str, Sequence[Any]] = {
+        "layout": axes.LAYOUTS,
+        "ratio": tuple(RATIOS),
+        "which": (0, 1, 2, 3),
+        "rank": make.ranks,
+        "others": ("grow", "shrink", "same"),
+        "data": ("noise", "wide" if make.draw.is_float else "contrast"),
+        "out": axes.OUTS,
+    }
+    for row in make.draw.rows(choices, 3):
+        yield make.case(RATIOS[row.pop("ratio")](make.draw, 12), **row)
+
+
+def _each_setting(make: _Maker) -> Iterator[Case]:
+    """Every setting grows and shrinks on plain data, whatever the other blocks gave it.
+
+    In float32 it also doubles and halves every axis at once, where fast paths live.
+    """
+    for ratio in ("grow", "shrink", *("double", "half") * make.draw.is_main):
+        for _ in range(make.count):
+            yield make.case(RATIOS[ratio](make.draw, 12), ratio)
+
+
+def _pairs(make: _Maker) -> Iterator[Case]:
+    """Short lengths, where roundings tie and borders meet; and where arithmetic picks the index."""
+    pairs = [(n, m) for n in range(1, 9) for m in range(1, 9)]
+    if "nearest" in make.draw.cell.mode:
+        groups = tie_pairs("nearest") + tie_pairs("nearest-exact")
+        pairs += [pair for group in groups for pair in group[:6]]
+    for n, m in make.draw.share(pairs, 4):
+        yield make.case((n, m), "grow" if n < m else "shrink")
+
+
+def _values(make: _Maker) -> Iterator[Case]:
+    kinds = ["constant", "index", "contrast"] + ["large", "tiny"] * make.draw.is_float
+    for data, ratio in itertools.product(kinds, ("grow", "shrink")):
+        yield make.case(RATIOS[ratio](make.draw, 12), ratio, data=data)
+    yield make.case(RATIOS["grow"](make.draw, 12), after="data")
+
+
+def _long(make: _Maker) -> Iterator[Case]:
+    """Vector tails, coordinates that a narrow type cannot hold, and CUDA's grid limit."""
+    for length in make.draw.share(axes.TAILS, 4):
+        yield make.case((max(length * 2 // 3, 2), length), layout=make.draw.pick(axes.OFFSETS))
+    yield make.case((2500, 3001), "same")
+    if make.draw.is_main and not make.draw.round:
+        yield make.case((251, axes.LAUNCH[-1]), "same", rank=min(make.ranks))
+
+
+_BLOCKS: tuple[Callable[[_Maker], Iterator[Case]], ...] = (
+    _geometry,
+    _each_setting,
+    _pairs,
+    _values,
+    _long,
+)
+
+
+def cells(name: str) -> Iterator[Cell]:
+    """Those of one convention."""
+    preset = PRESETS.get(name)
+    modes = preset.choices["mode"] if preset else [each.value for each in Filter]
+    dtypes = preset.dtypes + preset.refused_dtypes if preset else _CUSTOM_DTYPES
+    for mode, dtype in itertools.product(modes, dtypes):
+        yield Cell("resize", f"{name}/{mode}", dtype)
+        if not is_integral(DTYPES[dtype]):
+            yield Cell("resize_backward", f"{name}/{mode}", dtype)
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    name, _, mode = draw.cell.mode.partition("/")
+    if name in PRESETS:
+        (valid, refused), ranks = _settings(name, mode, draw.cell.dtype), CONVENTIONS[name].ranks
+    else:
+        valid, refused, ranks = _custom(draw, mode), [], _CUSTOM_RANKS
+    drawn: list[Case] = []
+    if valid:
+        make = _Maker(draw, valid, ranks)
+        drawn += (case for block in _BLOCKS for case in block(make))
+    for group in refused:
+        make = _Maker(draw, group, ranks)
+        drawn += (make.case((3, 5)) for _ in range(_REFUSALS_PER_REASON))
+    return (case for case in drawn if case.ruling.standing is not Standing.UNDEFINED)

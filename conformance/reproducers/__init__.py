@@ -1,0 +1,1 @@
+"""A script for a finding, which runs without opconform."""

@@ -1,0 +1,1 @@
+"""The saved run: its record, its tallies and pins, and the merging of several."""

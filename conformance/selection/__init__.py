@@ -1,0 +1,1 @@
+"""Which cases a run has: `-k`, samples, shards, and the batch of each cell."""

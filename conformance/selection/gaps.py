@@ -1,0 +1,79 @@
+"""What was offered or asked for, and would not be checked. None of it may be part of a pass."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from opconform.conformance import matrix
+from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.ids import case_id
+from opconform.conformance.selection.plan import Plan
+from opconform.conformance.selection.selection import Selection
+from opconform.errors import UsageError
+from opconform.implementations.loading.functions import Signature
+from opconform.implementations.loading.source import Source
+from opconform.implementations.loading.targets import Offer
+from opconform.spec.answers import Standing
+from opconform.spec.operators import OPERATORS
+
+
+def _refused(gaps: list[str], lenient: bool) -> list[str]:
+    """Raises UsageError for the first gap. If `lenient`, gives a note for each instead."""
+    if gaps and not lenient:
+        raise UsageError(gaps[0])
+    return [f"Not checked: {gap}. This is an error once the baseline is updated." for gap in gaps]
+
+
+def _valid_cases(operator: str) -> Iterator[Case]:
+    cells = matrix.cells(None if OPERATORS[operator].witnessed else "all")
+    cases = (case for cell in cells if cell.op == operator for case in matrix.cases(cell))
+    return (case for case in cases if case.ruling.standing is Standing.VALID)
+
+
+def _takes_no_call(source: Source, signature: Signature) -> str:
+    """Why the function can take no valid call at all, or "" if it can take one."""
+    needed = Counter[str]()
+    for case in _valid_cases(signature.operator):
+        if not (lacking := signature.lacking(case.call)):
+            return ""
+        needed.update(lacking)
+    if not needed:
+        return ""
+    instead = f" (it has {', '.join(signature.unknown)})" if signature.unknown else ""
+    return (
+        f"{signature.operator} in {source.text} can take no call, since it has no parameter "
+        f"{needed.most_common(1)[0][0]}{instead}; it should be {signature.expected}"
+    )
+
+
+def _dropped(cases: Sequence[Case]) -> str:
+    operators = " or ".join(dict.fromkeys(case.op for case in cases))
+    more = f" and {len(cases) - 1:,} more" if len(cases) > 1 else ""
+    return f"no {operators} for the case {case_id(cases[0])}{more}"
+
+
+def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[str]:
+    """Notes on what the plan leaves out. Raises UsageError where a pass would mislead."""
+    for operator in offer.lacking_mode:
+        if len(modes := plan.modes(operator)) > 1:
+            raise UsageError(
+                f"{operator} in {source.text} has no mode parameter: add one, or say which mode "
+                f"it implements, as in -k {min(modes)}"
+            )
+    if not any(plan.batches()):
+        raise UsageError(
+            f"the selection matches no case of {source.text}, "
+            f"which offers {', '.join(offer.operators)}"
+        )
+    selected = dict.fromkeys(offer.signatures[cell.op] for cell in plan.cells)
+    useless = filter(None, (_takes_no_call(source, signature) for signature in selected))
+    notes = _refused(list(useless), lenient)
+    if plan.left_out:
+        notes.append(f"Not checked: {source.name} has {_dropped(plan.left_out)}.")
+    return notes
+
+
+def of_run(selection: Selection, offers: Sequence[Offer], lenient: bool) -> list[str]:
+    """Raises UsageError for a case that the user gave, and that no target has the operator of."""
+    offered = {operator for offer in offers for operator in offer.operators}
+    given = [case for case in selection.given() if case.op not in offered]
+    return _refused([f"the targets have {_dropped(given)}"] if given else [], lenient)

@@ -1,0 +1,178 @@
+"""The cases that a selection gives one target, cell by cell."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from opconform.conformance import matrix
+from opconform.conformance.cases.case import Case, Cell
+from opconform.conformance.cases.ids import case_id, fingerprint
+from opconform.conformance.selection.sampling import lasting_sample, sample
+from opconform.conformance.selection.selection import Selection
+from opconform.spec.operators import OPERATORS
+
+
+def _by_cell(cases: Iterable[Case]) -> dict[Cell, list[Case]]:
+    cells: dict[Cell, list[Case]] = {}
+    for case in cases:
+        cells.setdefault(case.cell, []).append(case)
+    return cells
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The selected cases of a cell, by the name of their lot. A `partial` one lacks some."""
+
+    cell: Cell
+    lots: dict[str, list[Case]]
+    partial: bool = False
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for lot in self.lots.values() for case in lot]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return list(map(case_id, self.cases))
+
+    def narrowed(self, keep: Callable[[Case], bool], whole: bool) -> "Batch":
+        kept = {name: some for name, lot in self.lots.items() if (some := list(filter(keep, lot)))}
+        if whole:
+            return Batch(self.cell, {name: self.lots[name] for name in kept})
+        shorter = any(len(lot) < len(self.lots[name]) for name, lot in kept.items())
+        return Batch(self.cell, kept, self.partial or shorter)
+
+
+class Plan:
+    """The selected cases of the operators that a target offers, cell by cell.
+
+    `stated` is the sample that a target too slow for the matrix runs instead of it. `lacking`
+    has the selected operators that it does not offer, and `left_out` the user's own cases of those.
+    """
+
+    def __init__(
+        self, selection: Selection, operators: Collection[str], stated: int | None = None
+    ) -> None:
+        self._selection, expression = selection, selection.expression
+        self._given, self._own = _by_cell(selection.cases), _by_cell(selection.own)
+        self._matrix = matrix.cells(
+            selection.convention or ("all" if selection.by_convention else None)
+        )
+        self._fixed: dict[Cell, Batch] = {}
+        self.sampled_from: int | None = None
+        own = [c for c in self._own if OPERATORS[c.op].witnessed != selection.by_convention]
+        self.cells = [
+            cell
+            for cell in self._given or dict.fromkeys([*self._matrix, *own])
+            if expression is None or expression.may_match(cell)
+        ]
+        self.lacking = sorted({cell.op for cell in self.cells} - set(operators))
+        self.cells = [cell for cell in self.cells if cell.op in operators]
+        self.left_out = [case for case in selection.given() if case.op not in operators]
+        if stated and not selection.cases:
+            self._stand_in(selection.sample or stated, operators)
+        elif selection.sample:
+            self._sample(selection.sample)
+
+    def _lot(self, cell: Cell, *origin: str) -> str:
+        seed = [f"seed {self._selection.seed}"] if self._selection.seed else []
+        prefix = ", ".join([*origin, *seed])
+        return " ".join(filter(None, [prefix and f"{prefix}:", *cell]))
+
+    def _drawn(self, cell: Cell) -> dict[str, list[Case]]:
+        """What `full` adds is a lot of its own, so that one baseline serves both tiers."""
+        tier, seed = self._selection.tier, self._selection.seed
+        if cell not in self._matrix:
+            return {}
+        cases = matrix.cases(cell, tier, seed)
+        if tier == "quick":
+            return {self._lot(cell): cases}
+        if tier != "full":
+            return {self._lot(cell, tier): cases}
+        quick = len(matrix.cases(cell, "quick", seed))
+        return {self._lot(cell): cases[:quick], self._lot(cell, tier): cases[quick:]}
+
+    def _replayed(self, cell: Cell) -> dict[str, list[Case]]:
+        given = {case_id(case): case for case in self._given[cell]}
+        lots = {}
+        for name, lot in (self._drawn(cell) if self._selection.whole else {}).items():
+            if found := given.keys() & map(case_id, lot):
+                lots[name] = lot
+                given = {id: case for id, case in given.items() if id not in found}
+        return lots | {id: [case] for id, case in given.items()}
+
+    def _matching(self, batch: Batch) -> Batch:
+        expression = self._selection.expression
+        matches = expression.matches if expression else lambda case: True
+        return batch.narrowed(matches, self._selection.whole)
+
+    def _generated(self, cell: Cell) -> Batch:
+        if cell not in self._fixed:
+            lots = self._replayed(cell) if self._given else self._drawn(cell)
+            return self._matching(Batch(cell, lots))
+        return self._fixed[cell]
+
+    def _pick(self, batches: list[Batch], count: int, whole: bool) -> list[Batch]:
+        every = [case for batch in batches for case in batch.cases]
+        if count >= len(every):
+            return batches
+        draw = lasting_sample if self._selection.whole or not self._selection.sample else sample
+        chosen = set(draw(every, count, self._selection.seed))
+        picked = [batch.narrowed(chosen.__contains__, whole) for batch in batches]
+        if sum(len(batch.cases) for batch in picked) < len(every):
+            self.sampled_from = len(every)
+        return picked
+
+    def _fix(self, batches: Iterable[Batch]) -> None:
+        self._fixed = {batch.cell: batch for batch in batches}
+        self.cells = [cell for cell in self.cells if self.batch(cell).lots]
+
+    def _sample(self, count: int) -> None:
+        self._fix(self._pick(list(map(self._generated, self.cells)), count, self._selection.whole))
+
+    def _stand_in(self, count: int, operators: Collection[str]) -> None:
+        """A baseline needs the same sample whatever -k says, so there -k comes second."""
+        if self._selection.expression and not self._selection.whole:
+            self._sample(count)
+            return
+        every = [Batch(cell, self._drawn(cell)) for cell in self._matrix if cell.op in operators]
+        origin = f"{count} of {self._selection.tier}"
+        self._fix(
+            self._matching(Batch(batch.cell, {self._lot(batch.cell, origin): batch.cases}))
+            for batch in self._pick(every, count, whole=False)
+        )
+
+    def keep_shard(self, index: int, count: int) -> str:
+        """Gives a digest of the cases of all shards. The largest cell goes to the emptiest."""
+        sizes, digest = {}, 0
+        for cell in self.cells:
+            ids = self.batch(cell).ids
+            sizes[cell] = len(ids)
+            digest ^= fingerprint(" ".join(ids))
+        loads, mine = [0] * count, set()
+        for cell in sorted(sizes, key=lambda cell: (-sizes[cell], cell)):
+            emptiest = loads.index(min(loads))
+            loads[emptiest] += sizes[cell]
+            if emptiest == index - 1:
+                mine.add(cell)
+        self.cells = [cell for cell in self.cells if cell in mine]
+        return f"{digest:016x}"
+
+    def batch(self, cell: Cell) -> Batch:
+        batch = self._generated(cell)
+        own = {case_id(case): [case] for case in self._own.get(cell, ())}
+        return Batch(cell, batch.lots | self._matching(Batch(cell, own)).lots, batch.partial)
+
+    def cases(self, cell: Cell) -> list[Case]:
+        return self.batch(cell).cases
+
+    def batches(self) -> Iterator[list[Case]]:
+        return map(self.cases, self.cells)
+
+    def modes(self, operator: str) -> set[str]:
+        """Up to two of the modes that have a selected case."""
+        found: set[str] = set()
+        for cell in self.cells:
+            if cell.op == operator and cell.mode not in found and len(found) < 2:
+                found |= {cell.mode} if self.cases(cell) else set()
+        return found

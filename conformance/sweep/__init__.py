@@ -1,0 +1,1 @@
+"""Every pair of sizes up to a limit."""

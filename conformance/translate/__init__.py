@@ -1,0 +1,1 @@
+"""A PyTorch call in another library's words, or the reverse."""

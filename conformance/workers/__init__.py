@@ -1,0 +1,1 @@
+"""The processes in which targets run and are judged."""

@@ -1,0 +1,128 @@
+"""The process in which a worker's tasks run. No code of a target ever does."""
+
+import gc
+import os
+import pickle
+import shutil
+import socket
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from multiprocessing import parent_process
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import psutil
+
+from opconform.conformance.judging.invocation import InProcess
+from opconform.conformance.judging.judge import Judge
+from opconform.conformance.judging.witness import Witness
+from opconform.conformance.workers.channel import Channel
+from opconform.conformance.workers.clock import Clock
+from opconform.conformance.workers.isolation import Setup, isolated, kill_group
+from opconform.conformance.workers.target_process import Remote, TargetLost
+from opconform.errors import UsageError
+from opconform.implementations.loading.targets import load
+
+# A worker's message that it stopped early, to be replaced before a leak fills the machine.
+BLOATED = "bloated"
+_MOST_GROWTH = 2**30
+_WEIGHING_SECONDS = 0.01
+# A target that has stopped answering is mostly dying, and the parent will say how.
+_DYING_SECONDS = 5
+
+
+class _Memory:
+    """The target's. Growth counts from its first result, since many libraries start late."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid, self._due, self._first = pid, 0.0, 0
+
+    def has_leaked(self) -> bool:
+        if (now := time.monotonic()) < self._due:
+            return False
+        self._due = now + _WEIGHING_SECONDS
+        with suppress(psutil.Error):
+            resident = psutil.Process(self._pid).memory_info().rss
+            self._first = self._first or resident
+            return resident - self._first > _MOST_GROWTH
+        return False
+
+
+def _die_with_parent(folder: Path, target_pid: int) -> None:
+    """The target's process cannot see to this itself, since a target may never let go of it."""
+    parent = parent_process()
+    assert parent is not None
+    parent.join()
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):  # the last worker takes the run's folder along
+        folder.parent.rmdir()
+    kill_group(target_pid)
+    os._exit(1)
+
+
+def _judge(setup: Setup, clock: Clock, end: socket.socket | None) -> tuple[Judge, float]:
+    """With the seconds that the target took to load."""
+    channel = Channel(end) if end else None
+    if channel:
+        channel.send("load")
+        channel.flush()
+    witness = Witness()
+    witness.installed = setup.installed or witness.installed
+    if channel is None:
+        return Judge(InProcess(load(setup.source), clock), witness, True, setup.allowed), 0.0
+    target = Remote(channel)
+    return Judge(target, witness, False, setup.allowed), target.load_seconds
+
+
+def _serve(
+    setup: Setup, clock: Clock, pipe: Connection, end: socket.socket | None, target_pid: int
+) -> None:
+    judge, load_seconds = _judge(setup, clock, end)
+    memory = _Memory(target_pid)
+    # Cases make many small objects and no cycles, so looking for those is mostly wasted.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    with setup.journal.open("ab") as journal:
+        pipe.send((judge.target.offer, judge.witness.installed, load_seconds))
+        while True:
+            task, items = pipe.recv()
+            for item in items:
+                clock.start()
+                if os.lseek(2, 0, os.SEEK_END):
+                    os.ftruncate(2, 0)
+                journal.write(pickle.dumps(task(judge, item)))
+                journal.flush()
+                if bloated := memory.has_leaked():
+                    break
+            pipe.send(BLOATED if bloated else None)
+
+
+def _for_the_parent(error: Exception, setup: Setup) -> Exception:
+    """A target's own exceptions never get this far, so this one is not its fault."""
+    if isinstance(error, UsageError):
+        return error
+    if isinstance(error, OSError):
+        return UsageError(f"cannot keep results in {setup.journal.parent}: {error.strerror}")
+    return RuntimeError(f"a worker failed:\n{traceback.format_exc()}")
+
+
+def main(
+    setup: Setup, clock: Clock, pipe: Connection, end: socket.socket | None, target_pid: int | None
+) -> None:
+    """`end` leads to the target's process. The witness, as a target, needs none."""
+    with isolated(setup):
+        pid = target_pid or os.getpid()
+        watch = threading.Thread(target=_die_with_parent, args=[setup.journal.parent, pid])
+        watch.start()
+        try:
+            _serve(setup, clock, pipe, end, pid)
+        except TargetLost:
+            time.sleep(_DYING_SECONDS)
+            sys.exit("The target has closed the connection to its judge.")
+        except Exception as error:
+            with suppress(OSError):
+                pipe.send(_for_the_parent(error, setup))
+            watch.join()  # the parent ends this process, or else has ended itself

@@ -1,0 +1,168 @@
+"""The process of a target, and the judge's way of calling it.
+
+A target may do anything to its process. So that process makes no data and decides nothing: it is
+sent buffers, calls a function on them, and sends them back with whatever was returned.
+"""
+
+import gc
+import math
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import entry_points
+from typing import Any
+
+import numpy as np
+
+from opconform.conformance.cases.buffers import aligned
+from opconform.conformance.judging.invocation import Buffers, InProcess, Invocation
+from opconform.conformance.judging.reply import Reply
+from opconform.conformance.workers.channel import Channel
+from opconform.conformance.workers.clock import Clock
+from opconform.conformance.workers.isolation import Setup, isolated
+from opconform.errors import UsageError, describe
+from opconform.implementations.loading.targets import Offer, load
+from opconform.spec.dtypes import DTYPES, Array, Shape
+
+_RUN, _DESCRIBE = "run", "describe"
+# A result with more elements than this, beyond those that its case has, is of the wrong shape.
+_SPARE_ELEMENTS = 2**24
+_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+# A result's shape, its dtype, and whether its bytes follow.
+_Form = tuple[Shape, Any, bool]
+
+
+class TargetLost(Exception):
+    """The target's process has stopped answering, or answers nonsense."""
+
+
+@contextmanager
+def _or_lost() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError) as error:
+        raise TargetLost from error
+
+
+class Remote:
+    """A target in its own process, seen from the judge. Raises UsageError if it does not load."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        with _or_lost():
+            loaded: tuple[Offer, float] = self._receive()
+        self.offer, self.load_seconds = loaded
+
+    def _receive(self) -> Any:
+        if isinstance(message := self._channel.receive(), UsageError):
+            raise message
+        return message
+
+    def _send(self, task: str, calls: Sequence[tuple[Invocation, Buffers]]) -> None:
+        listed = [
+            (tuple(invocation), [(name, _NAMES[b.dtype], b.nbytes) for name, b in buffers.items()])
+            for invocation, buffers in calls
+        ]
+        self._channel.send((task, listed))
+        for _, buffers in calls:
+            for buffer in buffers.values():
+                self._channel.send_array(buffer)
+        self._channel.flush()
+
+    def _result(self, shape: Shape, kind: Any, has_bytes: bool) -> Array:
+        dtype = DTYPES.get(kind, kind)
+        if not has_bytes:
+            return np.broadcast_to(np.zeros((), dtype), shape)
+        self._channel.receive_into(values := np.empty(shape, dtype))
+        return values
+
+    def _reply(self, buffers: Buffers) -> Reply:
+        forms, error, declined, fault = self._receive()
+        for buffer in buffers.values():
+            self._channel.receive_into(buffer)
+        return Reply(tuple(self._result(*form) for form in forms), error, declined, fault)
+
+    def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
+        with _or_lost():
+            self._send(_RUN, calls)
+            return [self._reply(buffers) for _, buffers in calls]
+
+    def describe(self, invocation: Invocation, buffers: Buffers) -> str:
+        with _or_lost():
+            self._send(_DESCRIBE, [(invocation, buffers)])
+            return str(self._receive())
+
+
+def _form(values: Array, invocation: Invocation) -> _Form:
+    """Of anything but a plausible array of the spec's dtypes, the shape and dtype say enough."""
+    if values.dtype not in _NAMES:
+        return values.shape, np.dtype(values.dtype.str), False
+    plausible = math.prod(values.shape) <= 2 * invocation.elements + _SPARE_ELEMENTS
+    return values.shape, _NAMES[values.dtype], plausible
+
+
+def _answer(channel: Channel, target: InProcess, invocation: Invocation, buffers: Buffers) -> None:
+    reply = target.invoke(invocation, buffers)
+    forms = [_form(values, invocation) for values in reply.results]
+    channel.send((forms, reply.error, reply.declined, reply.fault))
+    for buffer in buffers.values():
+        channel.send_array(buffer)
+    for values, (_, _, has_bytes) in zip(reply.results, forms, strict=True):
+        if has_bytes:
+            channel.send_array(values)
+
+
+def _serve(channel: Channel, target: InProcess) -> None:
+    """One request. Its buffers are all read before any reply is written, or both could wait."""
+    task, listed = channel.receive()
+    calls = []
+    for invocation, parts in listed:
+        buffers = {name: aligned(size).view(DTYPES[dtype]) for name, dtype, size in parts}
+        for buffer in buffers.values():
+            channel.receive_into(buffer)
+        calls.append((Invocation(*invocation), buffers))
+    for call in calls:
+        if task == _DESCRIBE:
+            channel.send(target.describe(*call))
+        else:
+            _answer(channel, target, *call)
+    target.forget()
+    channel.flush()
+
+
+def _load_backends(setup: Setup) -> None:
+    """Installed backends, which PyTorch would load by itself were that not kept from the judge."""
+    if setup.environment.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") != "1":
+        return
+    for backend in entry_points(group="torch.backends"):
+        try:
+            backend.load()()
+        except Exception as error:
+            cause = f"PyTorch's backend {backend.name} does not load: {describe(error)}"
+            raise UsageError(cause) from None
+
+
+def main(setup: Setup, clock: Clock, end: socket.socket) -> None:
+    with isolated(setup):
+        import torch
+
+        # Workers already fill the cores. A target that wants more threads sets them as it loads.
+        torch.set_num_threads(1)
+        channel = Channel(end)
+        channel.receive()  # the judge is now there to end this process, should the parent die
+        try:
+            began = time.monotonic()
+            _load_backends(setup)
+            target = InProcess(load(setup.source), clock)
+            channel.send((target.offer, time.monotonic() - began))
+            channel.flush()
+            gc.freeze()
+            gc.set_threshold(20_000)
+            while True:
+                _serve(channel, target)
+        except UsageError as error:
+            channel.send(error)
+            channel.flush()
+            channel.receive()  # to end now would pass for a crash
