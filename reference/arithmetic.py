@@ -19,11 +19,11 @@ def store(values: Array, dtype: DType, integer: Integer = Integer.NEAREST) -> Ar
         values = np.clip(whole, *saturation(dtype))
     if dtype.kind == "c":
         values = np.ascontiguousarray(values).view(np.complex128)[..., 0]
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         return np.array(values, dtype, order="C")
 
 
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(all="ignore")
 def weigh(x: Array, position: int, table: Table) -> Array:
     """Each output is the weighted sum of its taps. A tap of weight 0 is not read."""
     sources = x.swapaxes(position, -1).take(table.index, axis=-1)
@@ -32,7 +32,7 @@ def weigh(x: Array, position: int, table: Table) -> Array:
     return total.swapaxes(position, -1)
 
 
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(all="ignore")
 def scatter(grad: Array, position: int, table: Table) -> Array:
     """The transpose of `weigh`: each source collects from the outputs that read it."""
     grad = grad.swapaxes(position, -1)

@@ -35,7 +35,7 @@ def plain(text: str) -> str:
 
 
 def counted(count: int, noun: str = "case") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def heading(run: Run) -> str:
@@ -257,4 +257,6 @@ def outcome(target: TargetRun) -> str:
     if not target.cases:
         return "has no case in this shard."
     checked = counted(target.cases - target.counts["unsupported"])
-    return f"conforms on {'a sample of ' * bool(target.sampled_from)}{checked}."
+    if not target.computed:
+        return f"conforms on {checked}, but no value was checked: PyTorch has no result for these."
+    return f"conforms on {'a sample of ' if target.sampled_from else ''}{checked}."

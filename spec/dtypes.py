@@ -82,3 +82,7 @@ def bits(values: Array) -> Array:
     """The same memory as unsigned integers, with a last axis of two for complex values."""
     parts = components(values)
     return parts.view(f"u{parts.itemsize}")
+
+
+def same_bits(a: Array, b: Array) -> bool:
+    return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())

@@ -7,7 +7,7 @@ import pytest
 
 from opconform.conformance import matrix
 from opconform.conformance.cases.ids import case_id, parse_case
-from opconform.conformance.judging.vast import judge_vast, needed_bytes
+from opconform.conformance.judging.vast import needed_bytes
 from opconform.spec.dtypes import DTYPES
 
 FILL = "fill_:int8:2x33554435:value=18"

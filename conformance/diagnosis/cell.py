@@ -33,6 +33,8 @@ _PLAIN_AS_SEEN = (
     Symptom.INPUT_MODIFIED,
     Symptom.DTYPE,
     Symptom.REUSED,
+    Symptom.SHARED,
+    Symptom.RETURNED,
 )
 _UNDIAGNOSED = Explanation(
     "unexplained",
@@ -159,7 +161,7 @@ def _example(worker: Worker, failures: Sequence[_Failure], diagnosis: Diagnosis)
         def still_crashes(other: Case) -> bool:
             (seen,) = worker.judge([other])
             crashes[case_id(other)] = seen
-            return seen.verdict is Verdict.CRASH and not seen.needs_earlier
+            return seen.verdict is Verdict.CRASH and not (seen.needs_earlier or seen.instead)
 
         case = shrink(case, still_crashes, _TRIES_IF_CRASHING)
         judgement = crashes[case_id(case)]

@@ -64,6 +64,18 @@ _AS_SEEN = {
         "a call overwrites the result of the call before",
         "give each result its own memory",
     ),
+    Symptom.SHARED: Explanation(
+        "stale-state",
+        "two calls return the same memory, so writing to one result changes the other",
+        "give each result its own memory",
+        mechanism="shared",
+    ),
+    Symptom.RETURNED: Explanation(
+        "aliasing",
+        "it writes the result in one place, and returns another array",
+        "return the array that was written, or nothing",
+        mechanism="returned",
+    ),
     Symptom.ACCEPTS_INVALID: Explanation(
         "accepts-invalid",
         "it accepts a call that has no meaning",

@@ -13,7 +13,7 @@ from opconform.errors import Unsupported, describe
 from opconform.implementations.loading.functions import Signature
 from opconform.implementations.loading.targets import Offer
 from opconform.spec.answers import Standing
-from opconform.spec.dtypes import DTYPES, Array
+from opconform.spec.dtypes import DTYPES, Array, same_bits
 from opconform.spec.operators import OPERATORS
 
 Inputs: TypeAlias = dict[str, Guarded]
@@ -149,7 +149,11 @@ def call_all(
         reply, written = returned[number], calls[number][0].written
         no_array = reply.fault is not None and reply.fault[0] is Symptom.NO_ARRAY
         if written and not (reply.error or no_array):
-            reply.results = (arrays[written].view,)
+            view = arrays[written].view
+            if reply.results and not same_bits(reply.results[0], view):
+                detail = f"it wrote its result to {written}, but returned an array that differs"
+                reply.later_fault = Symptom.RETURNED, detail
+            reply.results = (view,)
         reply.fault = _damage(arrays, written) or reply.fault
         replies[place] = reply
     return replies

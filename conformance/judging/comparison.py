@@ -44,7 +44,3 @@ def compare(answer: Answer | None, values: Array | None) -> Comparison:
 
 def admits(answer: Answer | None, values: Array | None) -> bool:
     return compare(answer, values).wrong is None
-
-
-def same_bits(a: Array, b: Array) -> bool:
-    return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())

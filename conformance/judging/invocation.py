@@ -51,7 +51,7 @@ class Caller(Protocol):
     offer: Offer
 
     def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
-        """Leaves the buffers as the target did. A result that it wrote there is not in a reply."""
+        """Leaves the buffers as the target did. Replies have only the arrays that it returned."""
 
     def describe(self, invocation: Invocation, buffers: Buffers) -> str:
         """The library call that this becomes, or "" if there is none to show."""
@@ -68,6 +68,21 @@ class Timer(Protocol):
 def _leading(invocation: Invocation, operands: Mapping[str, Any]) -> list[Any]:
     names = OPERATORS[invocation.operator].leading
     return [operands.get(n, value) for n, value in zip(names, invocation.leading, strict=True)]
+
+
+def _form(view: Any) -> tuple[object, ...]:
+    """What a function can change of an array object, other than its values."""
+    shape = tuple(view.shape)
+    strides = view.stride() if hasattr(view, "stride") else getattr(view, "strides", shape)
+    return (
+        shape,
+        view.dtype,
+        [s for n, s in zip(shape, strides, strict=True) if n > 1 and all(shape)],
+    )
+
+
+def _shares_writable(a: Array, b: Array) -> bool:
+    return bool(a.flags.writeable and np.may_share_memory(a, b))
 
 
 class InProcess:
@@ -105,10 +120,22 @@ class InProcess:
         for name, geometry in invocation.views.items():
             arrays.require(buffers[name].dtype)
             held[name] = arrays.hold(buffers[name], geometry)
+        forms = [_form(each.view) for each in held.values()]
         returned = self._returned(invocation, {name: each.view for name, each in held.items()})
+        reply = Reply()
+        if forms != [_form(each.view) for each in held.values()]:
+            reply.later_fault = (
+                Symptom.INPUT_MODIFIED,
+                "changed the shape or strides of an argument",
+            )
         if invocation.written:
-            return Reply()
-        reply = Reply(tuple(map(arrays.read, returned)))
+            # It need return nothing, or may return a status. Another array is compared.
+            (result,) = returned
+            is_array = hasattr(result, "shape") and not isinstance(result, np.generic)
+            if is_array and result is not held[invocation.written].view:
+                reply.results = (arrays.read(result),)
+            return reply
+        reply.results = tuple(map(arrays.read, returned))
         for result, values in zip(returned, reply.results, strict=True):
             if values.size and any(each.overlaps(result) for each in held.values()):
                 reply.fault = Symptom.ALIASING, "the result is a view of the input, not a copy"
@@ -140,6 +167,8 @@ class InProcess:
             reply = self._attempt(invocation, buffers)
         if kept != [each.tobytes() for each in earlier] and not reply.fault:
             reply.fault = Symptom.REUSED, "the call changed the previous call's result"
+        if any(_shares_writable(a, b) for a in reply.results for b in earlier):
+            reply.later_fault = Symptom.SHARED, "two calls returned the same writable memory"
         self._latest = reply.results
         if invocation.written and not reply.error:
             self._latest = [buffers[invocation.written]]

@@ -156,7 +156,7 @@ class Judge:
             self._call_again(pending)
         likenesses = {}
         for place, (each, cache) in enumerate(zip(pending, caches, strict=False)):
-            if not (each.judgement or each.second or each.reply.fault or self.is_witness):
+            if not (each.judgement or each.second or each.reply.is_faulty or self.is_witness):
                 likenesses[place] = _likeness(each.reply)
                 each.judgement = cache.get(likenesses[place])
         self._gather_evidence([each for each in pending if _needs_evidence(each)])

@@ -39,7 +39,8 @@ class Judgement:
     `result` is the place of the result that it is about.
     `distance` says in bits how far from the answer the values of a misshapen result are.
     `checks` has all that was judged, the first call first, where that was more than one thing.
-    `instead` is the case's second call, if only that failed.
+    `instead` is the case's second call, if only that failed. `declined` says why only that was not
+    made.
     """
 
     verdict: Verdict
@@ -60,6 +61,7 @@ class Judgement:
     distance: float = 0.0
     checks: tuple[Check, ...] = ()
     instead: Case | None = None
+    declined: str = ""
 
     def __reduce__(self) -> tuple[type["Judgement"], tuple[object, ...]]:
         """Several times as fast as the default, and each case's is pickled."""

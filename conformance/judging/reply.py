@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TypeAlias
 
 from opconform.spec.dtypes import Array
 
@@ -17,25 +18,38 @@ class Symptom(StrEnum):
     INPUT_MODIFIED = "input modified"
     ALIASING = "result shares memory with the input"
     REUSED = "an earlier result was overwritten"
+    SHARED = "result shares memory with an earlier result"
+    RETURNED = "returns another array than it wrote"
     ACCEPTS_INVALID = "accepts an invalid call"
     REFUSES_VALID = "refuses a valid call"
     CRASH = "crash"
     TIMEOUT = "timeout"
 
 
+Fault: TypeAlias = tuple[Symptom, str]
+
+
 @dataclass(slots=True)
 class Reply:
-    """Results or an error, `declined` if that was NotImplementedError; and perhaps a fault."""
+    """Results or an error, `declined` if that was NotImplementedError; and perhaps a fault.
+
+    `later_fault` is one that the first edition did not look for.
+    """
 
     results: tuple[Array, ...] = ()
     error: str = ""
     declined: bool = False
-    fault: tuple[Symptom, str] | None = None
+    fault: Fault | None = None
+    later_fault: Fault | None = None
 
     @property
     def values(self) -> Array | None:
         """The first result."""
         return self.results[0] if self.results else None
+
+    @property
+    def is_faulty(self) -> bool:
+        return bool(self.fault or self.later_fault)
 
     def only(self, place: int) -> "Reply":
         """The same reply, as if this result were its only one."""

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from opconform.conformance.cases.case import SECOND_LOOK, Case
-from opconform.conformance.judging.comparison import admits, compare, same_bits
+from opconform.conformance.cases.case import NO_OUT, SECOND_LOOK, Case
+from opconform.conformance.judging.comparison import admits, compare
 from opconform.conformance.judging.difference import Difference, difference, distance
 from opconform.conformance.judging.judgement import Check, Judgement, Verdict
-from opconform.conformance.judging.reply import Reply, Symptom
+from opconform.conformance.judging.reply import Fault, Reply, Symptom
 from opconform.spec.answers import Allowed, Bits, Comparison, Expectation, Ruling, Standing
-from opconform.spec.dtypes import DTYPES, Array, DType, Shape
+from opconform.spec.dtypes import DTYPES, Array, DType, Shape, same_bits
 
 _MEMORY_RULES = {
     Symptom.NO_ARRAY: "call.result.1",
@@ -20,11 +20,13 @@ _MEMORY_RULES = {
     Symptom.INPUT_MODIFIED: "call.memory.1",
     Symptom.ALIASING: "call.memory.2",
     Symptom.REUSED: "call.memory.2",
+    Symptom.SHARED: "call.memory.2",
+    Symptom.RETURNED: "call.result.1",
 }
 
 
-def _memory_failure(reply: Reply) -> Judgement | None:
-    return reply.fault and Judgement(Verdict.FAIL, _MEMORY_RULES[reply.fault[0]], *reply.fault)
+def _of_fault(fault: Fault | None) -> Judgement | None:
+    return fault and Judgement(Verdict.FAIL, _MEMORY_RULES[fault[0]], *fault)
 
 
 def _refusal(rule: str, reply: Reply) -> Judgement:
@@ -44,7 +46,7 @@ def _wrong_form(shape: Shape, dtype: DType, got: Array) -> Judgement | None:
 def at_once(ruling: Ruling, reply: Reply) -> Judgement | None:
     """The verdict, if it needs neither the spec's answer nor PyTorch's."""
     if ruling.standing is Standing.UNDEFINED:
-        return _memory_failure(reply) or Judgement(Verdict.EXCUSED, ruling.rule)
+        return _of_fault(reply.fault) or Judgement(Verdict.EXCUSED, ruling.rule)
     if ruling.standing is Standing.VALID and reply.declined and not reply.fault:
         return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
     return None
@@ -52,7 +54,7 @@ def at_once(ruling: Ruling, reply: Reply) -> Judgement | None:
 
 def are_alike(first: Reply, second: Reply) -> bool:
     """Whether two replies to one case must get the same verdict. PyTorch's own always passes."""
-    if first.fault or second.fault or len(first.results) != len(second.results):
+    if first.is_faulty or second.is_faulty or len(first.results) != len(second.results):
         return False
     return first.declined == second.declined and all(map(same_bits, first.results, second.results))
 
@@ -124,7 +126,7 @@ class Evidence:
 
     def _decide(self, reply: Reply, comparison: Comparison, identical: bool) -> Judgement:
         rule, meets_spec = self.ruling.rule, comparison.wrong is None
-        if failure := _memory_failure(reply):
+        if failure := _of_fault(reply.fault):
             return failure
         if reply.declined and self.theirs is not None and self.expectation.answer is not None:
             return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
@@ -212,17 +214,20 @@ def decide(
     """The verdict on one call. `evidence` has an entry for each result."""
     judgements = list(_each_result(case, evidence, reply, is_witness))
     whole = judgements[0] if len(judgements) == 1 else _gravest(judgements)
-    if not whole.fails:
+    if not (whole.fails or reply.later_fault):
         return whole
     # A baseline must see every way in which a case fails, not only the one that is reported.
-    checks = []
+    checks, later = [], max(case.edition, SECOND_LOOK)
     for place, judgement in enumerate(judgements):
         label = case.operator.results[place] if place else ""
         checks.append(Check(label, case.edition, judgement))
+        if judgement.symptom in (Symptom.SHAPE, Symptom.DTYPE):
+            checks.append(Check(f"{label} {judgement.detail}", later, judgement))
         if judgement.fails and (values := evidence[place].behind(reply.only(place), judgement)):
-            # A wrong shape or dtype that turns into another is a change too.
-            form = judgement.detail if judgement.symptom in (Symptom.SHAPE, Symptom.DTYPE) else ""
-            checks.append(Check(f"{label} values {form}", max(case.edition, SECOND_LOOK), values))
+            checks.append(Check(f"{label} values", later, values))
+    if failure := _of_fault(reply.later_fault):
+        checks.append(Check("memory", later, failure))
+        whole = whole if whole.fails else replace(failure, computed=whole.computed)
     return replace(whole, checks=tuple(checks)) if len(checks) > 1 else whole
 
 
@@ -231,9 +236,12 @@ def checks_of(case: Case, judgement: Judgement) -> tuple[Check, ...]:
 
 
 def of_both_calls(case: Case, first: Judgement, other: Case, second: Judgement) -> Judgement:
-    """A case's second call, `other`, can fail it, and can change nothing else."""
+    """A case's second call, `other`, can fail it, but cannot make it pass."""
     later = (check._replace(label=f"second {check.label}") for check in checks_of(other, second))
     checks = (*checks_of(case, first), *later)
+    if second.verdict is Verdict.UNSUPPORTED and first.verdict is not Verdict.UNSUPPORTED:
+        way = "the same cases without out" if other.out == NO_OUT else "the same at other inputs"
+        return replace(first, checks=checks, declined=f"{way}: {second.detail}")
     if first.fails or not second.fails:
         return replace(first, checks=checks)
     return replace(second, checks=checks, instead=other)
@@ -246,7 +254,7 @@ def of_vast(
 
     Each comes with the rule that allows it, and the spec's own comes first.
     """
-    if early := _memory_failure(reply) or at_once(case.ruling, reply):
+    if early := _of_fault(reply.fault) or at_once(case.ruling, reply):
         return early
     if reply.values is None:
         return _refusal(case.ruling.rule, reply)

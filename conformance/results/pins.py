@@ -151,9 +151,9 @@ class Lot:
 def lot(cases: Sequence[Judged], edition: int) -> Lot:
     """Of cases that this edition has."""
     firsts = [(case.id, case.checks[0].judgement) for case in cases]
-    declined = [id for id, judgement in firsts if judgement.verdict is Verdict.UNSUPPORTED]
     computed = any(judgement.computed for _, judgement in firsts)
     judged = [each for case in cases for each in case.seen_by(edition)]
+    declined = [name for name, judgement in judged if judgement.verdict is Verdict.UNSUPPORTED]
     edge = sorted(
         (abs(math.log(judgement.of_bound)), id)
         for id, judgement in judged

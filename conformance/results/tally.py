@@ -114,7 +114,9 @@ def cell_run(
         dtype=batch.cell.dtype,
         counts=_counted(each.verdict.value for each in judgements),
         excused=groups(lambda j: j.rule if j.verdict is Verdict.EXCUSED else None),
-        unsupported=groups(lambda j: j.detail if j.verdict is Verdict.UNSUPPORTED else None),
+        unsupported=groups(
+            lambda j: j.detail if j.verdict is Verdict.UNSUPPORTED else j.declined or None
+        ),
         departures=groups(lambda j: j.departure or None),
         computed=sum(each.computed for each in judgements),
         compared=sum(each.identical is not None for each in judgements),

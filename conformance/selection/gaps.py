@@ -51,6 +51,13 @@ def _dropped(cases: Sequence[Case]) -> str:
     return f"no {operators} for the case {case_id(cases[0])}{more}"
 
 
+def of_functions(source: Source, offer: Offer, operators: set[str], lenient: bool) -> list[str]:
+    """Raises UsageError if the function of one of these operators can take no call."""
+    selected = dict.fromkeys(each for op, each in offer.signatures.items() if op in operators)
+    useless = filter(None, (_takes_no_call(source, signature) for signature in selected))
+    return _refused(list(useless), lenient)
+
+
 def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[str]:
     """Notes on what the plan leaves out. Raises UsageError where a pass would mislead."""
     for operator in offer.lacking_mode:
@@ -64,9 +71,7 @@ def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[s
             f"the selection matches no case of {source.text}, "
             f"which offers {', '.join(offer.operators)}"
         )
-    selected = dict.fromkeys(offer.signatures[cell.op] for cell in plan.cells)
-    useless = filter(None, (_takes_no_call(source, signature) for signature in selected))
-    notes = _refused(list(useless), lenient)
+    notes = of_functions(source, offer, {cell.op for cell in plan.cells}, lenient)
     if plan.left_out:
         notes.append(f"Not checked: {source.name} has {_dropped(plan.left_out)}.")
     return notes

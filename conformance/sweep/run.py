@@ -9,6 +9,7 @@ from opconform.conformance.judging.judge import Judge
 from opconform.conformance.judging.judgement import Verdict
 from opconform.conformance.results.record import Environment
 from opconform.conformance.runner import RunOptions, environment
+from opconform.conformance.selection import gaps
 from opconform.conformance.sweep.modes import ResizeMode, SweepMode, modes, seconds
 from opconform.conformance.sweep.rows import not_identical
 from opconform.conformance.typed import choice
@@ -181,6 +182,7 @@ def _named(known: dict[str, SweepMode], names: Sequence[str]) -> dict[str, Sweep
 
 def _offered(source: Source, offer: Offer, chosen: dict[str, SweepMode]) -> dict[str, SweepMode]:
     offered = {key: mode for key, mode in chosen.items() if mode.op in offer.operators}
+    gaps.of_functions(source, offer, {mode.op for mode in offered.values()}, lenient=False)
     if not offered:
         raise UsageError(
             f"{source.text} offers only {', '.join(offer.operators)}: nothing to sweep"

@@ -79,10 +79,10 @@ class Remote:
         return values
 
     def _reply(self, buffers: Buffers) -> Reply:
-        forms, error, declined, fault = self._receive()
+        forms, *rest = self._receive()
         for buffer in buffers.values():
             self._channel.receive_into(buffer)
-        return Reply(tuple(self._result(*form) for form in forms), error, declined, fault)
+        return Reply(tuple(self._result(*form) for form in forms), *rest)
 
     def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
         with _or_lost():
@@ -106,7 +106,7 @@ def _form(values: Array, invocation: Invocation) -> _Form:
 def _answer(channel: Channel, target: InProcess, invocation: Invocation, buffers: Buffers) -> None:
     reply = target.invoke(invocation, buffers)
     forms = [_form(values, invocation) for values in reply.results]
-    channel.send((forms, reply.error, reply.declined, reply.fault))
+    channel.send((forms, reply.error, reply.declined, reply.fault, reply.later_fault))
     for buffer in buffers.values():
         channel.send_array(buffer)
     for values, (_, _, has_bytes) in zip(reply.results, forms, strict=True):

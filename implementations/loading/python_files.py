@@ -54,7 +54,8 @@ def _run(name: str, file: Path, is_package: bool = False) -> ModuleType:
     assert found is not None
     module = sys.modules[name] = importlib.util.module_from_spec(found)
     if file.exists():  # a package need have no __init__.py
-        loader.exec_module(module)
+        # Cached bytecode misses an edit of the same size within the same second.
+        exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
     return module
 
 

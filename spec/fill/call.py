@@ -33,7 +33,7 @@ def _to_integer(value: int | float, dtype: DType) -> Array:
 def _round_to_float(value: int | float, dtype: DType) -> Array:
     """Rule fill.float.1. An int stays an integer up to its one rounding to float32."""
     wide = np.array(value, np.float64 if isinstance(value, float) else None)
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         return wide.astype(dtype if dtype == np.float64 else np.float32).astype(dtype)
 
 

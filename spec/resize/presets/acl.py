@@ -1,7 +1,7 @@
 """Arm Compute Library's Scale, on OpenCL and on NEON (rules preset.acl.1 to 3)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from opconform.spec.dtypes import DType, Shape, name_of
@@ -47,7 +47,7 @@ class _Scale(Preset):
 
     mode: str = "bilinear"
     sampling: str = "center"
-    align_corners: bool = False
+    align_corners: bool = field(default=False, metadata={"short": "corners"})
     border: str = "replicate"
     constant: float = 0
     scale: float | None = None

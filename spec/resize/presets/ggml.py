@@ -1,7 +1,7 @@
 """ggml_interpolate (rule preset.ggml.1). Shapes are in NumPy's order, the reverse of ggml's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from opconform.spec.dtypes import DType, Shape
@@ -37,7 +37,7 @@ class Ggml(Preset):
     }
 
     mode: str = "nearest"
-    align_corners: bool = False
+    align_corners: bool = field(default=False, metadata={"short": "corners"})
     antialias: bool = False
 
     def spatial(self, rank: int) -> Sequence[int]:

@@ -1,7 +1,7 @@
 """TensorFlow's ResizeNearestNeighbor and ResizeBilinear, on NHWC (rule preset.tensorflow.1)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from opconform.spec.dtypes import DType, Shape
@@ -31,7 +31,7 @@ class TensorFlow(Preset):
 
     mode: str = "bilinear"
     half_pixel_centers: bool = True
-    align_corners: bool = False
+    align_corners: bool = field(default=False, metadata={"short": "corners"})
 
     def spatial(self, rank: int) -> Sequence[int]:
         return (1, 2)

@@ -1,0 +1,50 @@
+"""What was offered or asked for and is not checked is never part of a silent pass."""
+
+from pathlib import Path
+
+MISNAMED = """
+pad = reference.pad
+
+def interpolate(x, output_size=None, mode="nearest"):
+    return reference.interpolate(x, output_size, mode=mode)
+"""
+SOME = "-k", "int16 and (replicate or nearest)", "--jobs", 1
+OWN = '[tool.opconform]\ncases = ["full:int16:3:value=1"]\nkeywords = "int16 and (full or reflect)"'
+
+
+def test_a_function_that_can_take_no_call_is_an_error_that_names_the_parameter(cli, kernel):
+    run = cli("check", kernel(MISNAMED), *SOME)
+    assert run.status == 2
+    assert "can take no call, since it has no parameter size (it has output_size)" in run.output
+    assert cli("sweep", kernel(MISNAMED), "--max", 2, "--jobs", 1).status == 2
+    assert cli("check", kernel(MISNAMED), "-k", "int16 and replicate", "--jobs", 1).status == 0
+    mended = kernel(MISNAMED.replace("output_size", "size"), "mended.py")
+    assert cli("check", mended, *SOME).status == 0
+
+
+def test_under_a_baseline_of_the_first_edition_that_is_a_note(cli, kernel):
+    path = kernel(MISNAMED)
+    gate = "--baseline", "known.toml"
+    cli("check", path, "-k", "int16 and replicate", *gate, "--update-baseline")
+    assert cli("check", path, *SOME, *gate).status == 2
+    Path("known.toml").write_text(
+        Path("known.toml").read_text().replace("edition =", "# edition =")
+    )
+    run = cli("check", path, "-k", "int16 and replicate", "--case", "full:int8:1:value=1", *gate)
+    assert run.status == 2  # no case at all is left
+    cases = "--case", "pad:int16:2:pad=1,1", "--case", "full:int8:1:value=1"
+    run = cli("check", path, *cases, *gate)
+    assert run.status == 0
+    assert "This is an error once the baseline is updated" in run.output
+
+
+def test_an_own_case_of_an_operator_that_a_target_lacks(cli, kernel):
+    Path("pyproject.toml").write_text(OWN)
+    pads, fills = kernel("pad = reference.pad", "pads.py"), kernel("full = reference.full")
+    alone = cli("check", pads, "--jobs", 1)
+    assert alone.status == 2
+    assert "no full for the case full:int16:3:value=1" in alone.output
+    both = cli("check", pads, fills, "--jobs", 1)
+    assert both.status == 0
+    assert "Not checked: pads has no full for the case full:int16:3:value=1." in both.output
+    assert cli("check", pads, "-k", "int16 and reflect", "--jobs", 1).status == 0

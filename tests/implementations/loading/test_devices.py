@@ -1,0 +1,74 @@
+"""Errors of a GPU, on a mock of CuPy. No real device is used."""
+
+from pathlib import Path
+
+import pytest
+
+CUPY = """
+import numpy as np
+
+broken = []
+
+class CUDARuntimeError(RuntimeError):
+    pass
+
+def use():
+    if broken:
+        raise CUDARuntimeError("error 700")
+
+class OnDevice:
+    def __init__(self, values):
+        self.values = values
+
+    def get(self):
+        use()
+        return self.values
+
+def is_available():
+    return True
+
+def asarray(values):
+    use()
+    return OnDevice(values)
+"""
+KERNEL = """
+import cupy
+
+def full(shape, value, dtype):
+    if shape == (3,):
+        {}
+    return cupy.asarray(reference.full(shape, value, dtype)).get()
+"""
+CASES = [word for n in range(1, 7) for word in ("--case", f"full:int8:{n}:value=1")]
+
+
+@pytest.fixture
+def check(cli, kernel):
+    Path("cupy.py").write_text(CUPY)
+    return lambda line: cli("check", kernel(KERNEL.format(line)), *CASES, "--jobs", 1, save=True)
+
+
+def test_an_illegal_access_fails_its_own_case_and_no_later_one(check):
+    run = check("cupy.broken.append(True)")
+    assert (run.counts["pass"], run.counts["crash"], run.counts["fail"]) == (5, 1, 0)
+    assert run.findings[0]["smallest"] == "full:int8:3:value=1"
+    assert "The device is unusable after CUDARuntimeError: error 700" in run.output
+
+
+def test_an_error_that_leaves_the_device_well_is_an_ordinary_one(check):
+    run = check("raise cupy.CUDARuntimeError('cudaErrorInvalidConfiguration')")
+    assert (run.counts["pass"], run.causes) == (5, ["refuses-valid"])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "CuPy failed to load libnvrtc.so.13: OSError",
+        "Failed to find CUDA headers.",
+        'catastrophic error: cannot open source file "cuda_fp16.h"',
+    ],
+)
+def test_a_kernel_that_lacks_a_toolkit_could_not_run(check, message):
+    run = check(f"raise RuntimeError({message!r})")
+    assert (run.status, run.saved) == (2, None)
+    assert "without a CUDA toolkit" in run.output
