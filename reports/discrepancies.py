@@ -9,10 +9,10 @@ from tabulate import tabulate
 from opconform.conformance.cases.ids import parse_case
 from opconform.conformance.discrepancies.survey import Discrepancy, Survey
 from opconform.conformance.results.record import Environment
+from opconform.conformance.sweep.families import pairing
 from opconform.conformance.sweep.run import Swept
 from opconform.reports import terminal, wording
 from opconform.reports.wording import counted, plain
-from opconform.spec.pad import call as pad
 from opconform.spec.rules import quirks
 
 _HEADLINE_MODES = {
@@ -99,7 +99,7 @@ def _discrepancy(name: str, survey: Survey, each: Discrepancy) -> Iterator[str]:
 
 
 def _smallest(key: str, mode: Swept) -> str:
-    between = " by " if key in pad.MODES else " -> "
+    between = pairing(key).between
     return ", ".join(f"{first}{between}{second}" for first, second in mode.failing[:3])
 
 

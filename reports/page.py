@@ -11,7 +11,6 @@ from opconform.conformance.results.record import FAILING, VERDICTS, Run
 from opconform.conformance.sweep.run import Sweep
 from opconform.reports import pictures, sweep_text, terminal, wording
 from opconform.spec.dtypes import DTYPES
-from opconform.spec.pad import call as pad
 
 
 def _rows(run: Run) -> Iterator[tuple[int, str, str, str, str, int, int]]:
@@ -61,5 +60,4 @@ def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
         terminal=terminal,
         sweep_text=sweep_text,
         pictures=pictures,
-        pad_modes=pad.MODES,
     )

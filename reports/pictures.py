@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from opconform.conformance.diagnosis.finding import Grid, Picture
-from opconform.conformance.sweep.run import Sweep, Swept
+from opconform.conformance.sweep.families import pairing
+from opconform.conformance.sweep.run import Sweep
 
 # A difference below this share of the largest is rounding, beside the fault that is shown.
 _SLIGHT = 1e-3
@@ -95,11 +96,12 @@ class Map:
     paths: dict[str, str]
 
 
-def sweep_map(sweep: Sweep, mode: Swept, is_pad: bool) -> Map:
+def sweep_map(sweep: Sweep, key: str) -> Map:
+    mode, shown = sweep.modes[key], pairing(key, sweep.convention)
     kinds = {
         "diverges": set(mode.failing) - set(mode.crashed),
         "excused": set(mode.excused),
         "crashed": set(mode.crashed),
     }
     paths = {kind: _path(pairs) for kind, pairs in kinds.items() if pairs}
-    return Map("amount" if is_pad else "out", -sweep.max if is_pad else 1, sweep.max, paths)
+    return Map(shown.second, -sweep.max if shown.signed else 1, sweep.max, paths)

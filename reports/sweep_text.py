@@ -4,20 +4,22 @@ import shlex
 
 from tabulate import tabulate
 
+from opconform.conformance.sweep.families import pairing
 from opconform.conformance.sweep.run import Sweep, smallness
 from opconform.reports.terminal import table
 from opconform.reports.wording import counted, plain
-from opconform.spec.pad import call as pad
 
 _SHOWN = 4
 
 
 def _pairs(sweep: Sweep, key: str, pairs: list[tuple[int, int]]) -> str:
-    between = " by " if key in pad.MODES and not sweep.convention else " -> "
+    between = pairing(key, sweep.convention).between
     shown = [
         f"{first}{between}{second}" for first, second in sorted(pairs, key=smallness)[: _SHOWN + 1]
     ]
-    return ", ".join(shown[:_SHOWN] + ["..."] * (len(shown) > _SHOWN))
+    if len(shown) > _SHOWN:
+        shown[-1] = "..."
+    return ", ".join(shown)
 
 
 def _grid(sweep: Sweep) -> str:

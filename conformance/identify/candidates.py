@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from opconform.conformance.sweep.modes import mode_key, pytorch_calls
+from opconform.conformance.sweep.resize.lengths import mode_key, pytorch_calls
 from opconform.spec.dtypes import DTYPES, DType, Shape, is_integral, name_of
 from opconform.spec.resize.convention import Convention, Coordinate, Filter, Order, Resize, Rounding
 from opconform.spec.resize.interpolate import MODES, Interpolate

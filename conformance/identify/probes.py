@@ -14,7 +14,7 @@ from opconform.conformance.identify import dumps
 from opconform.conformance.identify.fit import Sample
 from opconform.conformance.identify.separation import beside
 from opconform.conformance.judging.judge import Judge
-from opconform.conformance.sweep.modes import ResizeMode
+from opconform.conformance.sweep.resize.lengths import ResizeMode
 from opconform.errors import UsageError
 from opconform.spec.dtypes import DTYPES, Array, Shape
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from opconform.conformance.identify import dumps, probes
 from opconform.conformance.identify.arrangement import arrange, rereadings
 from opconform.conformance.identify.fit import Identification, Sample, Traced, trace
-from opconform.conformance.sweep.modes import ResizeMode, mode_key, pytorch_calls
+from opconform.conformance.sweep.resize.lengths import ResizeMode, mode_key, pytorch_calls
 from opconform.conformance.typed import parse_dtype, parse_shape
 from opconform.conformance.workers.lane import Loss
 from opconform.conformance.workers.pool import Pool

@@ -10,8 +10,8 @@ from opconform.conformance.judging.judgement import Verdict
 from opconform.conformance.results.record import Environment
 from opconform.conformance.runner import RunOptions, environment
 from opconform.conformance.selection import gaps
-from opconform.conformance.sweep.modes import ResizeMode, SweepMode, modes, seconds
-from opconform.conformance.sweep.rows import not_identical
+from opconform.conformance.sweep.families import CONVENTION_MODES, modes, quick_pass
+from opconform.conformance.sweep.mode import SweepMode
 from opconform.conformance.typed import choice
 from opconform.conformance.workers.lane import Loss
 from opconform.conformance.workers.worker import Worker
@@ -19,7 +19,6 @@ from opconform.errors import UsageError
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import Offer
 from opconform.spec.answers import Standing
-from opconform.spec.resize.presets import PRESETS
 
 FORMAT = 1
 _PAIRS_PER_BATCH = 2048
@@ -28,7 +27,7 @@ _SEVERITY = (Verdict.PASS, Verdict.UNSUPPORTED, Verdict.EXCUSED, Verdict.FAIL)
 
 @dataclass(kw_only=True)
 class Swept:
-    """One mode. A pair is (in, out), or for pad (length, amount).
+    """One mode. A pair is an input length and a second number, such as an output length.
 
     `diverging` has every pair whose result is not PyTorch's; `excused` and `crashed` (or hung) are
     parts of it, and `rules` are those that excused any. `example` is the case id of the smallest
@@ -131,18 +130,19 @@ def _batches(key: str, mode: SweepMode, limit: int) -> list[_Rows]:
 def _run(worker: Worker, rows: _Rows) -> tuple[str, int, list[tuple[_Item, _Result]]]:
     """The mode's key, its number of pairs, and the results of those that needed judging."""
     mode, limit = rows.mode, rows.limit
-    doubted = [seconds(mode, n, limit) for n in rows.firsts]
+    doubted = [mode.seconds(n, limit) for n in rows.firsts]
     pairs, lost = sum(map(len, doubted)), {}
-    if isinstance(mode, ResizeMode) and "nearest" in mode.call.mode:
-        glances = worker.run(not_identical, [(mode, n, limit) for n in rows.firsts])
+    if glance := quick_pass(mode):
+        glances = worker.run(glance, [(mode, n, limit) for n in rows.firsts])
         doubted = [g if isinstance(g, list) else d for g, d in zip(glances, doubted, strict=True)]
         lost = {n: g for n, g in zip(rows.firsts, glances, strict=True) if isinstance(g, Loss)}
     items = [_Item(mode, (n, m)) for n, row in zip(rows.firsts, doubted, strict=True) for m in row]
     results = dict(zip(items, worker.run(_try_pair, items), strict=True))
     for n, loss in lost.items():
         # A death that no single pair repeats is put down to the row's last.
-        if not any(isinstance(results[_Item(mode, (n, m))], Loss) for m in range(1, limit + 1)):
-            results[_Item(mode, (n, limit))] = loss
+        row = [item for item in items if item.pair[0] == n]
+        if not any(isinstance(results[item], Loss) for item in row):
+            results[row[-1]] = loss
     return rows.key, pairs, list(results.items())
 
 
@@ -205,7 +205,7 @@ def sweep(
     convention: str | None = None,
 ) -> Sweep:
     """Sweeps the named modes, or all. Raises UsageError if the target offers none of them."""
-    chosen = _named(modes(convention and choice(convention, PRESETS, "convention")), names)
+    chosen = _named(modes(convention and choice(convention, CONVENTION_MODES, "convention")), names)
     source.check()
     with options.pool(source) as pool:
         chosen = _offered(source, pool.offer, chosen)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from opconform.conformance.cases.case import VAST, Case
 from opconform.conformance.judging.judgement import Judgement, Verdict
 from opconform.conformance.runner import RunOptions
-from opconform.conformance.sweep.modes import ResizeMode, modes
+from opconform.conformance.sweep.resize.lengths import ResizeMode, pytorch_calls
 from opconform.conformance.translate.translated import Other, other
 from opconform.conformance.workers.pool import Pool
 from opconform.conformance.workers.worker import Worker
@@ -272,7 +272,7 @@ def from_library(
     """The PyTorch call that agrees at most of some small sizes is then run at all."""
     source, letters = other(library, ggml_lib, fixed=fixed), _letters(4)
     spelled = spellings.RESIZES[library](fixed, LIBRARIES[library].own_shape(letters, fixed))
-    calls = [m.call for m in modes().values() if isinstance(m, ResizeMode) and m.rank == 4]
+    calls = [m.call for m in pytorch_calls() if m.rank == 4]
     with options.pool(source) as pool:
 
         def agreement(call: Interpolate) -> tuple[int, bool]:

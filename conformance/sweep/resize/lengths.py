@@ -1,15 +1,13 @@
-"""What a sweep runs for one pair of numbers, in each of its modes."""
+"""What a sweep runs for one input and output length, in PyTorch's modes and in the presets'."""
 
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from opconform.conformance.cases.case import Case
+from opconform.conformance.sweep.mode import SweepMode
 from opconform.spec.answers import Standing
 from opconform.spec.dtypes import DTYPES
-from opconform.spec.pad import call as pad
-from opconform.spec.pad.call import Pad
 from opconform.spec.resize import interpolate as resize
 from opconform.spec.resize.by_convention import ByConvention
 from opconform.spec.resize.interpolate import Interpolate
@@ -17,7 +15,7 @@ from opconform.spec.resize.presets import PRESETS, Preset
 
 
 @dataclass(frozen=True)
-class ResizeMode:
+class ResizeMode(SweepMode):
     """float32 (1, 1, 2, in) -> (2, out), with as many axes of length 2 as the rank needs."""
 
     call: Interpolate
@@ -30,7 +28,7 @@ class ResizeMode:
 
 
 @dataclass(frozen=True)
-class PresetMode:
+class PresetMode(SweepMode):
     """The same, on the last two axes that the preset resizes."""
 
     preset: Preset
@@ -45,43 +43,18 @@ class PresetMode:
         return [Case(self.op, "float32", shape, ByConvention(self.preset, out))]
 
 
-@dataclass(frozen=True)
-class PadMode:
-    """float32 (1, 2, length), padded by the amount before, and then after.
-
-    The other side gets 1 where it can, since a crop matters most to what is read beside it.
-    """
-
-    mode: str
-    op = "pad"
-
-    def cases(self, n: int, amount: int) -> list[Case]:
-        """None for an amount that has no answer."""
-        for other in (1, 0) if n > 1 else (0,):
-            calls = (Pad((amount, other), self.mode), Pad((other, amount), self.mode))
-            cases = [Case(self.op, "float32", (1, 2, n), call) for call in calls]
-            if cases[0].ruling.standing in (Standing.VALID, Standing.OPTIONAL):
-                return cases
-        return []
-
-
-SweepMode: TypeAlias = ResizeMode | PresetMode | PadMode
-
-
-def seconds(mode: SweepMode, first: int, limit: int) -> list[int]:
-    """The numbers that are paired with this input length."""
-    if isinstance(mode, PadMode):
-        return [amount for amount in range(-first, limit + 1) if mode.cases(first, amount)]
-    return list(range(1, limit + 1))
-
-
 def _is_valid(mode: SweepMode) -> bool:
     return mode.cases(3, 5)[0].ruling.standing is Standing.VALID
 
 
-def mode_key(call: Interpolate) -> str:
-    optional = call.antialias and call.mode != "lanczos"
-    return call.mode + "+corners" * bool(call.align_corners) + "+antialias" * optional
+def mode_key(call: Interpolate, name: str = "") -> str:
+    """The mode's name, or this one, and then `+` and each option that the mode can do without."""
+    words = [name or call.mode]
+    if call.align_corners:
+        words.append("corners")
+    if call.antialias and call.mode != "lanczos":
+        words.append("antialias")
+    return "+".join(words)
 
 
 def pytorch_calls() -> Iterator[ResizeMode]:
@@ -94,20 +67,13 @@ def pytorch_calls() -> Iterator[ResizeMode]:
             yield swept
 
 
-def _preset_modes(name: str) -> Iterator[tuple[str, SweepMode]]:
-    """One setting for each convention that the preset lowers a mode to."""
-    seen = set()
+def preset_modes(name: str) -> dict[str, SweepMode]:
+    """One choice of options for each convention that the preset lowers a mode to."""
+    seen, found = set(), dict[str, SweepMode]()
     for mode in filter(_is_valid, map(PresetMode, PRESETS[name].combinations())):
         preset, case = mode.preset, mode.cases(3, 5)[0]
         lowered = preset.lower(case.shape, case.forward_shape, DTYPES[case.dtype]).convention
         if (key := (preset.mode, replace(lowered.essential(), constant=0))) not in seen:
             seen.add(key)
-            yield preset.key, mode
-
-
-def modes(convention: str | None = None) -> dict[str, SweepMode]:
-    """By their keys: a mode's name, and then `+` and each option."""
-    if convention:
-        return dict(_preset_modes(convention))
-    resizes: dict[str, SweepMode] = {mode_key(each.call): each for each in pytorch_calls()}
-    return resizes | {name: PadMode(name) for name in pad.MODES}
+            found[preset.key] = mode
+    return found

@@ -4,7 +4,7 @@ from opconform.conformance.judging import verdict
 from opconform.conformance.judging.calls import invocation, make_inputs
 from opconform.conformance.judging.judge import Judge
 from opconform.conformance.judging.reply import Reply
-from opconform.conformance.sweep.modes import ResizeMode
+from opconform.conformance.sweep.resize.lengths import ResizeMode
 from opconform.errors import Unsupported
 
 
