@@ -1,7 +1,7 @@
 """The diagnosis of one cell, seen from the parent. It depends on that cell's cases alone.
 
-Every failure is tried alone and dense. Failures that then look alike form a group, and the
-experiments on its smallest case speak for the group.
+Every failure is tried alone and dense. Failures that then look alike form a cluster, and the
+experiments on its smallest case speak for the cluster.
 """
 
 from collections import Counter, defaultdict
@@ -12,17 +12,18 @@ from opconform.conformance.cases.case import Case
 from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.diagnosis import example, tasks
 from opconform.conformance.diagnosis.context import Context, context
+from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Example, Explanation, Part
 from opconform.conformance.diagnosis.lab import Diagnosis
 from opconform.conformance.diagnosis.shrink import shrink
 from opconform.conformance.diagnosis.symptoms import AFTER_A_CALL, AFTER_OTHER_CASES, as_seen
-from opconform.conformance.diagnosis.traits import hiding, telling_traits, traits
+from opconform.conformance.diagnosis.traits import telling_traits, traits
 from opconform.conformance.judging.judgement import Judgement, Verdict
 from opconform.conformance.judging.reply import Symptom
 from opconform.conformance.workers.worker import Worker
 
-_MOST_GROUPS = 24
-_MOST_GROUPS_IF_NOT_FLOAT32 = 12
+_MOST_CLUSTERS = 24
+_MOST_CLUSTERS_IF_NOT_FLOAT32 = 12
 # A target that loads more slowly than this gets fresh workers only for its float32 cells.
 _QUICK_LOAD_SECONDS = 0.5
 _MOST_FRESH_STARTS = 6
@@ -58,8 +59,8 @@ class _Failure:
 
     @property
     def kind(self) -> tuple[object, ...]:
-        """Failures of different kinds never share a group."""
-        return self.judgement.symptom, self.where
+        """Failures of different kinds never share a cluster."""
+        return self.judgement.symptom, self.judgement.result, self.where
 
     @property
     def looks(self) -> frozenset[str]:
@@ -83,22 +84,22 @@ def _find_contexts(worker: Worker, failures: Sequence[_Failure], fresh: bool) ->
         failure.where = where if isinstance(where, Context) else Context.NONE
 
 
-def _groups(failures: Sequence[_Failure], most: int) -> list[list[_Failure]]:
-    """Each with its smallest case first. Past `most`, a group joins the one most like it."""
+def _clusters(failures: Sequence[_Failure], most: int) -> list[list[_Failure]]:
+    """Each with its smallest case first. Past `most`, a cluster joins the one most like it."""
     alike: dict[tuple[tuple[object, ...], frozenset[str]], list[_Failure]] = defaultdict(list)
     for failure in sorted(failures, key=lambda failure: failure.size):
         alike[failure.kind, failure.looks].append(failure)
     kept: dict[tuple[tuple[object, ...], frozenset[str]], list[_Failure]] = {}
     covered: set[tuple[object, ...]] = set()
     # The plainest first, since a fault that shows there also shows in the others.
-    for (kind, looks), group in sorted(alike.items(), key=lambda item: len(item[0][1])):
+    for (kind, looks), cluster in sorted(alike.items(), key=lambda item: len(item[0][1])):
         news = {(kind, mark) for mark in looks} - covered
         if news or len(kept) < most:
-            kept[kind, looks] = group
+            kept[kind, looks] = cluster
             covered |= news
         else:
             same = (key for key in kept if key[0] == kind)
-            kept[max(same, key=lambda key: (key[1] <= looks, len(key[1] & looks)))] += group
+            kept[max(same, key=lambda key: (key[1] <= looks, len(key[1] & looks)))] += cluster
     return list(kept.values())
 
 
@@ -106,22 +107,23 @@ def _experiment(worker: Worker, failures: Sequence[_Failure]) -> None:
     main = failures[0].case.dtype == "float32"
     fresh = main or worker.load_seconds < _QUICK_LOAD_SECONDS
     _find_contexts(worker, [each for each in failures if not each.case.is_vast], fresh)
-    most = _MOST_GROUPS if main else _MOST_GROUPS_IF_NOT_FLOAT32
-    groups = _groups([each for each in failures if each.where is not Context.STATE], most)
-    if fresh and sum(map(len, groups)) < len(failures):
+    most = _MOST_CLUSTERS if main else _MOST_CLUSTERS_IF_NOT_FLOAT32
+    clusters = _clusters([each for each in failures if each.where is not Context.STATE], most)
+    if fresh and sum(map(len, clusters)) < len(failures):
         # It keeps state, so the cases that failed again may have tainted each other.
-        suspects = sorted(groups, key=len, reverse=True)
-        for group in suspects[:_MOST_FRESH_STARTS]:
-            _find_contexts(worker, group[:1], fresh)
-        tainted = all(group[0].where is Context.STATE for group in suspects[:_MOST_FRESH_STARTS])
-        for failure in (
-            each for g in groups if tainted or g[0].where is Context.STATE for each in g
-        ):
-            failure.where = Context.STATE
-    groups = [group for group in groups if group[0].where is not Context.STATE]
-    found = worker.run(tasks.diagnose_case, [(group[0].case, group[0].where) for group in groups])
-    for group, diagnosis in zip(groups, found, strict=True):
-        for failure in group:
+        suspects = sorted(clusters, key=len, reverse=True)[:_MOST_FRESH_STARTS]
+        for cluster in suspects:
+            _find_contexts(worker, cluster[:1], fresh)
+        tainted = all(cluster[0].where is Context.STATE for cluster in suspects)
+        for cluster in clusters:
+            if tainted or cluster[0].where is Context.STATE:
+                for failure in cluster:
+                    failure.where = Context.STATE
+    clusters = [cluster for cluster in clusters if cluster[0].where is not Context.STATE]
+    smallest = [(cluster[0].case, cluster[0].where) for cluster in clusters]
+    found = worker.run(tasks.diagnose_case, smallest)
+    for cluster, diagnosis in zip(clusters, found, strict=True):
+        for failure in cluster:
             failure.diagnosis = (
                 diagnosis if isinstance(diagnosis, Diagnosis) else Diagnosis(_UNDIAGNOSED)
             )
@@ -173,6 +175,7 @@ def _part(
 ) -> Part:
     shared = traits(parse_case(made.id)).intersection(*(traits(each.case) for each in failures))
     lacked = (trait for case in passing for trait in shared - traits(case))
+    hiding = family_of(failures[0].case.op).hiding
     seen = {trait for failure in failures for trait in hiding(failure.case)}
     judgements = [failure.judgement for failure in failures]
     # Errors are compared on data of about unit size.
@@ -225,6 +228,6 @@ def diagnose(
         # A fitted model words the fault better than a mere experiment does.
         best = max((d for _, d in members), key=lambda d: (d.fitted, votes[d.why]))
         made = _example(worker, [failure for failure, d in members if d.why == best.why], best)
-        group = [failure for failure, _ in members]
-        parts.append((_part(group, best.why, made, passing), [failure.place for failure in group]))
+        its = [failure for failure, _ in members]
+        parts.append((_part(its, best.why, made, passing), [failure.place for failure in its]))
     return parts

@@ -6,7 +6,7 @@ from enum import Enum
 import numpy as np
 
 from opconform.conformance.cases.case import NO_OUT, Case
-from opconform.conformance.diagnosis.variations import dense
+from opconform.conformance.diagnosis.variations import dense, dense_first, strided_operands
 from opconform.conformance.judging.comparison import compare
 from opconform.conformance.judging.judge import Judge, Trial
 from opconform.conformance.judging.judgement import Verdict
@@ -23,6 +23,8 @@ def share_differing(first: Trial, second: Trial) -> float:
     a, b, answer = first.reply.values, second.reply.values, first.answer
     if first.judgement.symptom is not second.judgement.symptom:
         return 1.0
+    if first.judgement.result != second.judgement.result:
+        return 1.0
     if a is None or b is None or answer is None or compare(answer, b).wrong is None:
         return 0.0
     if (b.shape, b.dtype) != (answer.shape, answer.dtype):
@@ -36,12 +38,15 @@ def context(judge: Judge, case: Case) -> Context:
     first = judge.trial(replace(case, after=None))
     if not first.judgement.fails:
         return Context.NONE if first.judgement.verdict is Verdict.UNSUPPORTED else Context.STATE
+    # A further operand has other values once it is not broadcast, so only a pass says anything.
+    if strided_operands(case) and judge.trial(dense(first.case)).judgement.verdict is Verdict.PASS:
+        return Context.LAYOUT
     strided_out = (
         case.out not in ("dense", NO_OUT) and judge.target.offer.signatures[case.op].takes_out
     )
     if case.layout == "dense" and not strided_out:
         return Context.NONE
-    twin = judge.trial(dense(first.case), first.x)
+    twin = judge.trial(dense_first(first.case), first.x)
     if twin.judgement.verdict is Verdict.UNSUPPORTED:
         # A target that replays recorded outputs knows the twin only with its own data.
         passes = judge.trial(dense(first.case)).judgement.verdict is Verdict.PASS

@@ -6,24 +6,21 @@ from dataclasses import replace
 from opconform.conformance.cases.case import NO_OUT, Case
 from opconform.conformance.diagnosis import gradients, sizes, values
 from opconform.conformance.diagnosis.context import Context, context, share_differing
+from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
-from opconform.conformance.diagnosis.pad.explain import explain_pad, typical_pad
-from opconform.conformance.diagnosis.resize.explain import explain_resize, typical
 from opconform.conformance.diagnosis.symptoms import AFTER_OTHER_CASES, MAY_VARY, as_seen
-from opconform.conformance.diagnosis.variations import dense, forward_twin, pairs
+from opconform.conformance.diagnosis.variations import (
+    dense,
+    forward_twin,
+    strided_operands,
+    with_operand,
+)
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 
 Test = Callable[[Lab, Trial], Diagnosis | None]
 
-# A family that has no experiments of its own still gets those that suit any operator.
-_FAMILIES: dict[str, Test] = {
-    "interpolate": explain_resize,
-    "resize": explain_resize,
-    "pad": explain_pad,
-    "fill": values.constant,
-}
 # The symptoms that more than one cause can have.
 _OPEN = (Symptom.VALUES, Symptom.SHAPE, Symptom.REFUSES_VALID)
 # These break forward and backward in ways that are not each other's transpose.
@@ -34,16 +31,23 @@ def _first(lab: Lab, trial: Trial, *tests: Test) -> Diagnosis | None:
     return next(filter(None, (test(lab, trial) for test in tests)), None)
 
 
-def _typical(case: Case) -> list[Case]:
-    """The same options and layout, at sizes that are special in no way."""
-    family = case.operator.family
-    return typical(case) if pairs(case) else [typical_pad(case)] if family == "pad" else []
+def _at_fault(lab: Lab, case: Case) -> tuple[str, str]:
+    """The words for the array whose layout the fault needs, and that layout."""
+    if case.out not in ("dense", NO_OUT) and lab.passes(replace(case, out="dense")):
+        return "destination", case.out
+    further = strided_operands(case)
+    for name, layout in further.items():
+        if lab.passes(with_operand(case, name, layout="dense")):
+            return f"operand {name}", layout
+    if further and not lab.passes(replace(case, layout="dense")):
+        name, layout = next(iter(further.items()))
+        return f"operand {name}", layout
+    return "input", case.layout
 
 
 def _strides(lab: Lab, trial: Trial) -> Explanation:
     case, wrong = trial.case, wrong_mask(trial)
-    in_destination = case.out not in ("dense", NO_OUT) and lab.passes(replace(case, out="dense"))
-    role, layout = ("destination", case.out) if in_destination else ("input", case.layout)
+    role, layout = _at_fault(lab, case)
     if layout.startswith("offset"):
         if trial.judgement.symptom is Symptom.STRAY_WRITE:
             return replace(as_seen(case, trial.judgement), follows=("strides",))
@@ -60,13 +64,13 @@ def _strides(lab: Lab, trial: Trial) -> Explanation:
 
 def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
     """A fault may be confined to one layout's own code. Else it is the strides themselves."""
-    case = trial.case
+    case, family = trial.case, family_of(trial.case.op)
     if found and found.fitted and found.why.cause in ("coordinate", "mode", "filter"):
         # A wrong stride can look just like these in one layout, and shows as itself in others.
         return replace(found, why=replace(found.why, follows=(*found.why.follows, "strides")))
     if found and found.fitted and found.why.cause != "integer-rounding":
         return found
-    if found and found.why.cause != "axes-mixed" and lab.passes(*_typical(case)):
+    if found and found.why.cause != "axes-mixed" and lab.passes(*family.typical(case)):
         return Diagnosis(replace(found.why, follows=("strides",)))
     if (
         found
@@ -80,8 +84,8 @@ def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
 def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
     case, symptom, found = trial.case, trial.judgement.symptom, None
     if symptom in _OPEN:
-        family = _FAMILIES.get(case.operator.family, lambda lab, trial: None)
-        found = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit, family)
+        own = family_of(case.op).explain
+        found = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit, own)
     if where is Context.LAYOUT and symptom in (*_OPEN, Symptom.STRAY_WRITE):
         return _in_layout(lab, trial, found)
     if symptom is Symptom.VALUES and not (found and found.why.cause in MAY_VARY):
@@ -107,7 +111,7 @@ def _twins(lab: Lab, case: Case) -> tuple[Case, Case] | None:
     """A backward case and its forward twin that both fail: this one, or else a typical one."""
     if case.operator.gradient_of not in lab.judge.target.offer.signatures:
         return None
-    for each in (case, *_typical(case)):
+    for each in (case, *family_of(case.op).typical(case)):
         twin = replace(forward_twin(each), data="noise")
         if lab.fails(twin) and lab.fails(each):
             return each, twin
@@ -123,7 +127,8 @@ def _backward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
         forward = explain(lab, twins[1], context(lab.judge, twins[1]))
         if where is Context.NONE and gradients.mirrors(*map(lab.trial, twins)):
             return forward
-        follows += [forward.why.cause] * (forward.why.cause in _UNLIKE_BEHIND)
+        if forward.why.cause in _UNLIKE_BEHIND:
+            follows.append(forward.why.cause)
     why = gradients.wrong_gradient(lab, trial)
     own = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit)
     if own or where is Context.LAYOUT:
@@ -138,7 +143,7 @@ def _backward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
 
 def explain(lab: Lab, case: Case, where: Context) -> Diagnosis:
     if case.is_vast:
-        smaller = sizes.within_limits(case)
+        smaller = family_of(case.op).small_twin(case)
         if lab.fails(smaller):
             return explain(lab, smaller, context(lab.judge, smaller))
         return Diagnosis(sizes.OVERFLOW, fitted=True)

@@ -4,6 +4,7 @@ import numpy as np
 
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Lab, relative_error, wrong_mask
+from opconform.conformance.diagnosis.variations import further_operands
 from opconform.conformance.judging.comparison import expectation
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
@@ -11,6 +12,8 @@ from opconform.spec.answers import widen
 from opconform.spec.dtypes import float_info
 
 _FIX = "zero the result, then add weight * gradient to each source that an output read"
+# A smaller relative error is put down to precision.
+_ROUNDING = 0.05
 
 
 @np.errstate(all="ignore")
@@ -23,6 +26,8 @@ def mirrors(backward: Trial, forward: Trial) -> bool:
     gradient, y = backward.reply.values, forward.reply.values
     if gradient is None or y is None or y.shape != backward.x.shape:
         return forward.judgement.symptom is Symptom.SHAPE
+    if further_operands(backward.case) or forward.judgement.result:
+        return False  # only a linear map of `x` alone has a transpose
     if gradient.dtype.kind == "c":
         gradient, y = gradient.real, y.real
     left, right = widen(y) * widen(backward.x.real), widen(gradient) * widen(forward.x.real)
@@ -39,9 +44,12 @@ def wrong_gradient(lab: Lab, trial: Trial) -> Explanation:
     case, summary = trial.case, "backward is not the transpose of forward"
     if wrong_mask(trial) is None:
         return Explanation("gradient", f"backward alone is wrong: {trial.judgement.symptom}", _FIX)
+    if further_operands(case) and relative_error(trial) >= _ROUNDING:
+        name = case.operator.results[trial.judgement.result]
+        return Explanation("gradient", f"{name} has wrong values", mechanism=name)
     ones = np.ones(case.input_shape, trial.x.dtype)
     got, expected = lab.output(case, ones), expectation(case, ones).answer
-    if relative_error(trial) < 0.05:
+    if relative_error(trial) < _ROUNDING:
         summary = "gradients are summed with too little precision"
         fix = "keep weights and sums in float32 or wider, and round once at the end"
         return Explanation("gradient", summary, fix, "accuracy.bound.2", follows=("precision",))
@@ -50,4 +58,4 @@ def wrong_gradient(lab: Lab, trial: Trial) -> Explanation:
         if (got <= total * 1.02 + 0.02).all() and (got < 0.9 * total).any():
             summary = "part of the gradient is lost: sources are overwritten, or outputs skipped"
     long = max(case.shape + case.forward_shape) > 256
-    return Explanation("gradient", summary, _FIX, follows=("precision",) * long)
+    return Explanation("gradient", summary, _FIX, follows=("precision",) if long else ())

@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from opconform.conformance.cases.case import Cell
+from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Finding, Part
-from opconform.conformance.diagnosis.traits import HIDING, worded
+from opconform.conformance.diagnosis.traits import worded
 from opconform.spec.answers import ALLOWANCES
 from opconform.spec.operators import OPERATORS
 
 # These say what was seen and not why, so they come after the causes that do.
 _LESS_TELLING = ("refuses-valid", "accepts-invalid", "unexplained")
 _MOST_LISTED = 5
-# For the other causes it is chance which ratios fail.
-_HIDDEN_BY_SIZE = ("coordinate", "index-rounding", "filter", "border", "mode", "gradient")
 
 
 def _family(part: Part) -> str:
@@ -35,9 +34,9 @@ def _linked(parts: Iterable[Part]) -> list[list[Part]]:
         links |= {(*cause, "in", part.mode)} if why.cause in ("coordinate", "filter") else set()
         joined = [fault for fault in faults if fault[0] & links]
         faults = [fault for fault in faults if not fault[0] & links]
-        members = [each for _, group in joined for each in group]
+        members = [each for _, its_parts in joined for each in its_parts]
         faults.append((links.union(*(known for known, _ in joined)), [*members, part]))
-    return sorted((group for _, group in faults), key=lambda g: (-_cases(g), g[-1].example.id))
+    return sorted((own for _, own in faults), key=lambda own: (-_cases(own), own[-1].example.id))
 
 
 def _explains(fault: Sequence[Part], part: Part, its_fault: Sequence[Part]) -> bool:
@@ -87,12 +86,10 @@ def _conditions(parts: Sequence[Part], cells: Collection[Cell]) -> list[str]:
     ]
 
 
-def _hidden_by(parts: Sequence[Part]) -> list[str]:
+def _hidden_by(parts: Sequence[Part], cause: str) -> list[str]:
     seen = {trait for part in parts for trait in part.seen}
     spared = {trait for part in parts for trait in part.spared} - seen
-    if spared & {"whole-number ratios", "enlargements"}:
-        spared.discard("whole-number enlargements")
-    return [trait for trait in HIDING if trait in spared]
+    return family_of(parts[0].op).hidden_by(cause, spared)
 
 
 def _error(parts: Sequence[Part]) -> str:
@@ -149,7 +146,7 @@ def _finding(
         summary=why.summary,
         rule=why.rule or example.rule,
         conditions=_conditions(parts, cells),
-        hidden_by=_hidden_by(parts) if why.cause in _HIDDEN_BY_SIZE else [],
+        hidden_by=_hidden_by(parts, why.cause),
         error=_error([part for part in own if part.dtype == best.dtype]),
         fix=why.fix,
         allow=_allow(parts, cases),

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
-from opconform.conformance.diagnosis.variations import pairs, plain_axes, with_lengths
 from opconform.conformance.judging.judge import Trial
 
 
 def mixed_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
     """For a case that passes once its batch and channels are cut down to one."""
-    case = trial.case
-    several = {at: 1 for at in plain_axes(case) if case.shape[at] > 1}
-    if not several or not lab.passes(with_lengths(case, several)):
+    case, family = trial.case, family_of(trial.case.op)
+    several = {at: 1 for at in family.plain_axes(case) if case.shape[at] > 1}
+    if not several or not lab.passes(family.with_lengths(case, several)):
         return None
     why = Explanation(
         "axes-mixed",
@@ -28,6 +28,6 @@ def some_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
     noisy = lab.trial(replace(trial.case, data="noise"))
     if (wrong := wrong_mask(noisy)) is None:
         return None
-    spoilt = wrong.any(axis=tuple(pairs(trial.case)))
+    spoilt = wrong.any(axis=tuple(family_of(trial.case.op).worked_axes(trial.case)))
     few_but_thoroughly = 0 < spoilt.mean() <= 0.5 and wrong.mean() > spoilt.mean() / 2
     return mixed_planes(lab, noisy) if few_but_thoroughly else None

@@ -5,16 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from opconform.conformance.cases.case import Case
+from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
-from opconform.conformance.diagnosis.variations import (
-    pad_axes,
-    pairs,
-    with_amounts,
-    with_lengths,
-    with_pairs,
-    with_result_length,
-)
 from opconform.conformance.judging.judge import Trial
 from opconform.spec.dtypes import Array
 
@@ -36,18 +29,7 @@ def _scaled_down(case: Case) -> Case:
     # Lengths that differ must still differ, or the call would become a copy.
     cut = max(lengths) - _BELOW_LIMITS if max(lengths) > _BELOW_LIMITS else max(lengths) // 3
     smaller = {n: n - cut if n > 1.5 * cut else n for n in lengths}
-    case = with_lengths(
-        case, {at: smaller[n] for at, n in enumerate(case.shape) if at not in pairs(case)}
-    )
-    resized = {at: (smaller[n], smaller[m]) for at, (n, m) in pairs(case).items()}
-    return with_pairs(case, resized) if resized else case
-
-
-def within_limits(case: Case) -> Case:
-    """A small case with the options of a vast one."""
-    resized = {at: (7, 13) if n < m else (13, 7) for at, (n, m) in pairs(case).items()}
-    case = with_lengths(case, {at: min(n, 11) for at, n in enumerate(case.shape)})
-    return with_pairs(case, resized) if resized else case
+    return family_of(case.op).scaled_down(case, smaller)
 
 
 def launch_limit(lab: Lab, trial: Trial) -> Diagnosis | None:
@@ -79,23 +61,26 @@ def _along(wrong: Array, position: int) -> Array:
     )
 
 
-def _narrowed(case: Case, position: int) -> Case:
-    """Every other axis short, and of odd length, so that the count of elements is odd too."""
-    resized, padded = pairs(case), pad_axes(case)
-    others = [at for at in range(len(case.shape)) if at != position]
-    case = replace(case, data="noise", seed=0)
-    case = with_lengths(case, {at: 3 if at in padded else 1 for at in others if at not in resized})
-    if padded:
-        return with_amounts(case, dict.fromkeys(padded, (1, 1)))
-    return with_pairs(case, {at: (3, 5) for at in others if at in resized}) if resized else case
+def _wrong(trial: Trial) -> Array | None:
+    """The wrong elements, if each axis of the result that failed stands for that axis of `x`."""
+    case, wrong = trial.case, wrong_mask(trial)
+    if wrong is None or wrong.shape != case.result_shape or wrong.ndim != len(case.shape):
+        return None
+    return wrong if trial.judgement.fails else None
+
+
+def _narrowed(case: Case, position: int, length: int) -> Case:
+    """With this length on one axis of the result, and few elements on the others."""
+    family = family_of(case.op)
+    narrow = family.narrowed(replace(case, data="noise", seed=0), position)
+    return family.with_result_length(narrow, position, length)
 
 
 def _loses_remainder(lab: Lab, case: Case, position: int) -> bool:
-    base = _narrowed(case, position)
-    if not lab.passes(with_result_length(base, position, _WHOLE_BLOCKS)):
+    if not lab.passes(_narrowed(case, position, _WHOLE_BLOCKS)):
         return False
-    longer = with_result_length(base, position, _WHOLE_BLOCKS + 3)
-    wrong = wrong_mask(lab.trial(longer)) if lab.fails(longer) else None
+    longer = _narrowed(case, position, _WHOLE_BLOCKS + 3)
+    wrong = _wrong(lab.trial(longer)) if lab.fails(longer) else None
     if wrong is None:
         return False
     at_flat_end = wrong.size - wrong.argmax() < _WHOLE_BLOCKS and wrong.mean() < 0.25
@@ -103,23 +88,21 @@ def _loses_remainder(lab: Lab, case: Case, position: int) -> bool:
 
 
 def _stops_at(lab: Lab, case: Case, position: int, length: int) -> bool:
-    base = _narrowed(case, position)
-    if not lab.passes(*(with_result_length(base, position, n) for n in (length, length - 1))):
+    if not lab.passes(*(_narrowed(case, position, n) for n in (length, length - 1))):
         return False
-    trials = (lab.trial(with_result_length(base, position, length + more)) for more in (3, 5))
-    masks = (wrong_mask(each) if each.judgement.fails else None for each in trials)
+    masks = (_wrong(lab.trial(_narrowed(case, position, length + more))) for more in (3, 5))
     return all(mask is not None and _along(mask, position).argmax() == length for mask in masks)
 
 
 def _stops_after(lab: Lab, case: Case, count: int) -> bool:
     last = len(case.shape) - 1
-    longer = with_result_length(case, last, case.result_shape[last] + 3)
-    wrong = wrong_mask(lab.trial(longer)) if lab.fails(longer) else None
+    longer = family_of(case.op).with_result_length(case, last, case.result_shape[last] + 3)
+    wrong = _wrong(lab.trial(longer)) if lab.fails(longer) else None
     return wrong is not None and wrong.argmax() == count and count < _GRID_LIMIT // 2
 
 
 def tail(lab: Lab, trial: Trial) -> Diagnosis | None:
-    case, wrong = trial.case, wrong_mask(trial)
+    case, wrong = trial.case, _wrong(trial)
     if wrong is None or not wrong.ndim:
         return None
     flat = _suffix_start(wrong.ravel())

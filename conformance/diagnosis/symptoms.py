@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from opconform.conformance.cases.case import Case
+from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.judging.judgement import Judgement
 from opconform.conformance.judging.reply import Symptom
@@ -95,12 +96,9 @@ def as_seen(case: Case, judgement: Judgement) -> Explanation:
     why, symptom = _AS_SEEN[judgement.symptom], judgement.symptom
     if symptom is None and judgement.detail:
         return Explanation("unexplained", "too little memory is free", mechanism="memory")
-    by_scale = getattr(case.call, "scale_factor", None) is not None
-    if symptom is Symptom.SHAPE and by_scale:
-        fix = "out = floor(in * scale_factor), with the product in float64"
-        return replace(
-            why, summary="the output length is rounded wrongly", fix=fix, rule="resize.size.1"
-        )
+    family = family_of(case.op)
+    if symptom is Symptom.SHAPE and (known := family.wrong_shape(case)):
+        return known
     if symptom is Symptom.CRASH and judgement.needs_earlier:
         return replace(
             why,
@@ -110,14 +108,11 @@ def as_seen(case: Case, judgement: Judgement) -> Explanation:
         )
     if symptom is Symptom.REFUSES_VALID and re.search(_WANTS_TENSORS, judgement.detail):
         why = replace(why, fix="it was handed a NumPy array: for tensors, add --array torch")
-    follows = ["output-size"] * by_scale
-    if symptom is Symptom.ACCEPTS_INVALID:
-        follows += ["value-cast"] * judgement.rule.startswith(("fill", "pad.value"))
-    elif symptom is Symptom.REFUSES_VALID:
-        follows += ["value-cast"] * (getattr(case.call, "value", None) is not None)
-        follows += _WRONG_INDEX if judgement.detail.startswith("raised IndexError") else ()
-    elif symptom is Symptom.SHAPE:
-        follows += ["wrap", "negative-pad", "axes-mixed", "unit-axis"]
-    else:
+    if symptom not in (Symptom.ACCEPTS_INVALID, Symptom.REFUSES_VALID, Symptom.SHAPE):
         return why
-    return replace(why, follows=tuple(follows))
+    follows = family.follows(case, judgement)
+    if symptom is Symptom.SHAPE:
+        follows += ("wrap", "negative-pad", "axes-mixed", "unit-axis")
+    elif symptom is Symptom.REFUSES_VALID and judgement.detail.startswith("raised IndexError"):
+        follows += _WRONG_INDEX
+    return replace(why, follows=follows)

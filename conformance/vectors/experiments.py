@@ -13,7 +13,8 @@ import numpy as np
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis.resize.explain import typical
-from opconform.conformance.diagnosis.variations import dense, with_lengths
+from opconform.conformance.diagnosis.resize.lengths import with_lengths
+from opconform.conformance.diagnosis.variations import dense
 from opconform.implementations.programs.requests import Request
 from opconform.spec.answers import Standing
 from opconform.spec.dtypes import FLOATS, Array, float_info, is_integral
@@ -31,7 +32,7 @@ def typical_cases(case: Case) -> Iterator[Case]:
         yield from typical(plain)
 
 
-def setting(request: Request) -> tuple[object, ...] | None:
+def recording_key(request: Request) -> tuple[object, ...] | None:
     """What a dense resize has in common with those of other batches, channels and data."""
     views = [array.view for array in request.arrays.values()]
     if request.operator != "interpolate" or not all(view.flags.c_contiguous for view in views):

@@ -12,7 +12,7 @@ import numpy as np
 from opconform.conformance.cases.case import Case
 from opconform.conformance.identify.dumps import mapped
 from opconform.conformance.vectors import manifest
-from opconform.conformance.vectors.experiments import Recording, setting
+from opconform.conformance.vectors.experiments import Recording, recording_key
 from opconform.conformance.vectors.export import request_of
 from opconform.conformance.vectors.manifest import Entry
 from opconform.errors import NotAnArray, Unsupported, UsageError
@@ -148,13 +148,13 @@ class Returned(Source):
         for request in filter(None, map(request_of, self.typical)):
             with suppress(KeyError, Unsupported, protocol.Refusal, NotAnArray):
                 self.outputs[manifest.digest(request)].answer(request)
-                found[setting(request)] = Recording(request)
+                found[recording_key(request)] = Recording(request)
         return found
 
     def _answer(self, request: Request) -> None:
         if output := self.outputs.get(manifest.digest(request)):
             return output.answer(request)
-        recording = self._recordings.get(setting(request))
+        recording = self._recordings.get(recording_key(request))
         result = recording.result(request.arrays["x"].view) if recording else None
         if result is None:
             raise Unsupported("this call was not exported")

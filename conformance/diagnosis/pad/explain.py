@@ -7,19 +7,17 @@ import numpy as np
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis import values
+from opconform.conformance.diagnosis.fill import wrong_constant
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
+from opconform.conformance.diagnosis.pad.amounts import pad_axes, with_amounts
 from opconform.conformance.diagnosis.planes import mixed_planes
-from opconform.conformance.diagnosis.variations import (
-    pad_axes,
-    plain_axes,
-    with_amounts,
-    with_lengths,
-)
+from opconform.conformance.diagnosis.variations import with_tied_lengths
 from opconform.conformance.judging.comparison import admits, expectation
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import Bits
+from opconform.spec.dtypes import Array
 from opconform.spec.pad.call import MODES, Pad
 
 # From an amount and the length of its axis to another amount.
@@ -38,9 +36,9 @@ def typical_pad(case: Case) -> Case:
     padded = list(pad_axes(case))
     roomy = len(padded) < 4
     lengths = {at: 6 + turn if roomy else 4 for turn, at in enumerate(padded)}
-    lengths |= {at: min(max(case.shape[at], 1), 5) for at in plain_axes(case)}
+    lengths |= {at: min(max(case.shape[at], 1), 5) for at in range(len(case.shape) - len(padded))}
     amounts = dict(zip(padded, ((2, 3), (4, 1), (1, 2)) if roomy else [(1, 2)] * 8, strict=False))
-    return with_amounts(with_lengths(replace(case, data="noise", seed=0), lengths), amounts)
+    return with_amounts(with_tied_lengths(replace(case, data="noise", seed=0), lengths), amounts)
 
 
 def _mistakes(case: Case) -> Iterator[tuple[Explanation, Case]]:
@@ -61,6 +59,21 @@ def _mistakes(case: Case) -> Iterator[tuple[Explanation, Case]]:
         yield why, replace(case, call=Pad(call.pad, mode))
 
 
+def _outside(case: Case) -> Array:
+    """Marks the outputs that lie outside the input."""
+    marked = np.zeros(case.forward_shape, bool)
+    for position, axis in pad_axes(case).items():
+        j = np.arange(axis.out_size) - axis.before
+        np.moveaxis(marked, position, 0)[(j < 0) | (j >= axis.in_size)] = True
+    return marked
+
+
+def _constant(lab: Lab, trial: Trial) -> Diagnosis | None:
+    if trial.case.call.mode != "constant":
+        return None
+    return wrong_constant(lab, trial, _outside(trial.case))
+
+
 def _analyse(lab: Lab, trial: Trial) -> Diagnosis | None:
     case, got, mode = trial.case, trial.reply.values, trial.case.call.mode
     for why, other in _mistakes(case):
@@ -69,9 +82,9 @@ def _analyse(lab: Lab, trial: Trial) -> Diagnosis | None:
             return Diagnosis(why, fitted=True)
     if (wrong := wrong_mask(trial)) is None:
         return None
-    if found := values.constant(lab, trial) or values.altered_copies(trial):
+    if found := _constant(lab, trial) or values.altered_copies(trial):
         return found
-    if (wrong & ~values.outside(trial)).any():
+    if (wrong & ~_outside(case)).any():
         return mixed_planes(lab, trial) or _shifted(trial)
     summary = "the input is copied rightly, but the padding around it is wrong"
     if mode == "reflect" and not _crops(case):
@@ -133,7 +146,7 @@ def _needed(lab: Lab, trial: Trial) -> Diagnosis | None:
         (zero, lambda amount, n: amount or int(n > 1 or mode != "reflect")),
     ]
     units = {at: 5 for at, axis in axes.items() if axis.in_size == 1}
-    if units and not _crops(case) and lab.passes(with_lengths(case, units)):
+    if units and not _crops(case) and lab.passes(with_tied_lengths(case, units)):
         why = Explanation("unit-axis", "an axis of length 1 is mishandled", _FIXES[mode])
         return Diagnosis(replace(why, follows=("wrap", "border")))
     # Each change is kept, so that a case with two special amounts is put down to the last needed.
@@ -152,7 +165,7 @@ def explain_pad(lab: Lab, trial: Trial) -> Diagnosis | None:
         symptoms = {probe.judgement.symptom, trial.judgement.symptom}
         if len(symptoms) == 1 or symptoms == {Symptom.VALUES, Symptom.SHAPE}:
             return _analyse(lab, probe)
-    found = values.constant(lab, trial) if not _crops(trial.case) else None
+    found = _constant(lab, trial) if not _crops(trial.case) else None
     return found or _needed(lab, trial) or _analyse(lab, trial)
 
 

@@ -12,15 +12,15 @@ from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error
 from opconform.conformance.diagnosis.planes import mixed_planes, some_planes
 from opconform.conformance.diagnosis.resize import impulses, tables
 from opconform.conformance.diagnosis.resize.fitting import PRECISION_FIX
-from opconform.conformance.diagnosis.resize.mistakes import formula
-from opconform.conformance.diagnosis.resize.tables import lowered
-from opconform.conformance.diagnosis.variations import (
+from opconform.conformance.diagnosis.resize.lengths import (
     Pair,
     pairs,
     plain_axes,
     with_lengths,
     with_pairs,
 )
+from opconform.conformance.diagnosis.resize.mistakes import formula
+from opconform.conformance.diagnosis.resize.tables import lowered
 from opconform.conformance.judging.comparison import admits, expectation
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom

@@ -21,10 +21,13 @@ def formula(right: Convention) -> str:
     """The right coordinate, as a fix."""
     step = "(in - 1) / (out - 1)" if right.corners else "in / out"
     position = "i" if right.coordinate is Coordinate.TOP_LEFT else "(i + 0.5)"
-    coordinate = f"{position} * {step}{' - 0.5' * (right.coordinate is Coordinate.HALF_PIXEL)}"
+    coordinate = f"{position} * {step}"
+    if right.coordinate is Coordinate.HALF_PIXEL:
+        coordinate += " - 0.5"
     if right.filter is Filter.NEAREST:
         rounding = right.rounding.value
-        return f"source = {'round-' * ('half' in rounding)}{rounding}({coordinate})"
+        name = f"round-{rounding}" if "half" in rounding else rounding
+        return f"source = {name}({coordinate})"
     if right.filter is Filter.BINS:
         return "the mean of sources floor(i * in / out) to ceil((i + 1) * in / out) - 1"
     return f"coordinate = {coordinate}"
@@ -68,8 +71,8 @@ def _coordinates(mode: str, right: Convention) -> Iterator[Mistake]:
     plain = replace(right, corners=False, rounding=Rounding.FLOOR)
     top_left = replace(plain, coordinate=Coordinate.TOP_LEFT)
     aligned = replace(top_left, corners=True)
-    missing = "nearest-exact behaves as nearest: " * (mode == "nearest-exact")
-    added = "nearest behaves as nearest-exact: " * (mode == "nearest")
+    missing = "nearest-exact behaves as nearest: " if mode == "nearest-exact" else ""
+    added = "nearest behaves as nearest-exact: " if mode == "nearest" else ""
     known = [
         ("offset", f"{missing}the half-pixel offset is missing", top_left),
         ("offset", f"{added}a half-pixel offset is added", replace(plain, coordinate=centred)),
