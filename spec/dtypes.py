@@ -39,6 +39,11 @@ def is_integral(dtype: DType) -> bool:
     return dtype.kind in "biu"
 
 
+def is_numeric(dtype: DType) -> bool:
+    """Whether it holds numbers, be it a dtype of the spec or not."""
+    return dtype.kind in "biufc" or dtype in _NAMES
+
+
 @cache
 def component(dtype: DType) -> DType:
     """The type of each part of a complex dtype; any other dtype is its own component."""

@@ -94,6 +94,13 @@ class Guarded:
         listed = ", ".join([*places[:4], "..."] if len(places) > 4 else places)
         return listed and f"at offset {listed} from its start", within
 
+    def damage(self, is_written: bool) -> int:
+        """How many elements have changed, other than those of a view that is to be written."""
+        changed = ~_same_bits(self.buffer, np.frombuffer(self._before, self.buffer.dtype))
+        if is_written:
+            self.geometry.view(changed)[...] = False
+        return int(np.count_nonzero(changed))
+
 
 class Vast(Guarded):
     """Keeps a checksum instead of a copy. No two elements of its view may share memory."""
@@ -113,5 +120,8 @@ class Vast(Guarded):
         self._sum = self._checksum()
 
     def changes(self) -> tuple[str, bool]:
-        stray = self._not_poison(self.buffer) - self._not_poison(self.view)
+        stray = self.damage(is_written=True)
         return f"in {stray:,} places" if stray else "", self._checksum() != self._sum
+
+    def damage(self, is_written: bool) -> int:
+        return self._not_poison(self.buffer) - self._not_poison(self.view)

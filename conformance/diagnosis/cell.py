@@ -36,6 +36,7 @@ _PLAIN_AS_SEEN = (
     Symptom.REUSED,
     Symptom.SHARED,
     Symptom.RETURNED,
+    Symptom.TRACED,
 )
 _UNDIAGNOSED = Explanation(
     "unexplained",

@@ -77,6 +77,12 @@ _AS_SEEN = {
         "return the array that was written, or nothing",
         mechanism="returned",
     ),
+    Symptom.TRACED: Explanation(
+        "gradient",
+        "under automatic differentiation the forward result is wrong, though a plain call is right",
+        "mend the forward pass of the custom gradient",
+        mechanism="forward",
+    ),
     Symptom.ACCEPTS_INVALID: Explanation(
         "accepts-invalid",
         "it accepts a call that has no meaning",

@@ -154,7 +154,9 @@ def call_all(
                 detail = f"it wrote its result to {written}, but returned an array that differs"
                 reply.later_fault = Symptom.RETURNED, detail
             reply.results = (view,)
-        reply.fault = _damage(arrays, written) or reply.fault
+        if damage := _damage(arrays, written):
+            reply.fault = damage
+            reply.damage = sum(each.damage(name == written) for name, each in arrays.items())
         replies[place] = reply
     return replies
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opconform.spec.answers import Answer, Near, widen
-from opconform.spec.dtypes import DTYPES, Array
+from opconform.spec.dtypes import Array, is_numeric
 
 _SHOWN = 8
 # Of a misshapen result, no more elements than this are looked at.
@@ -74,7 +74,7 @@ def distance(expected: Array, got: Array) -> float:
 
     Rounding hardly moves it. Another order, sign or size of the values does.
     """
-    if got.dtype not in DTYPES.values() or not (got.size and expected.size):
+    if not is_numeric(got.dtype) or not (got.size and expected.size):
         return 0.0
     ours, theirs = (
         np.nan_to_num(widen(each.flat[:_MEASURED]).ravel(), posinf=0, neginf=0)

@@ -72,13 +72,12 @@ def _leading(invocation: Invocation, operands: Mapping[str, Any]) -> list[Any]:
 
 def _form(view: Any) -> tuple[object, ...]:
     """What a function can change of an array object, other than its values."""
-    shape = tuple(view.shape)
-    strides = view.stride() if hasattr(view, "stride") else getattr(view, "strides", shape)
-    return (
-        shape,
-        view.dtype,
-        [s for n, s in zip(shape, strides, strict=True) if n > 1 and all(shape)],
-    )
+    if hasattr(view, "is_deleted"):  # a JAX array can only be deleted or donated
+        return (view.is_deleted(),)
+    is_tensor, shape = hasattr(view, "data_ptr"), tuple(view.shape)
+    strides = view.stride() if is_tensor else view.strides
+    used = [stride for n, stride in zip(shape, strides, strict=True) if n > 1 and all(shape)]
+    return shape, view.dtype, used, is_tensor and view.data_ptr()
 
 
 def _shares_writable(a: Array, b: Array) -> bool:
@@ -92,27 +91,45 @@ class InProcess:
         self._target, self._timer, self.offer = target, timer, target.offer
         self._latest: Sequence[Array] = ()
 
-    def _returned(self, invocation: Invocation, views: dict[str, Any]) -> Sequence[Any]:
-        operator, arrays = OPERATORS[invocation.operator], self._target.arrays
-        function, keywords = self._target.functions[invocation.operator], invocation.keywords
+    def _returned(self, invocation: Invocation, views: Mapping[str, Any]) -> Sequence[Any]:
+        keywords = invocation.keywords
         if "out" in views:
             keywords = {**keywords, "out": views["out"]}
+        function = self._target.functions[invocation.operator]
+        returned = function(_leading(invocation, views), keywords)
+        may_be_several = len(OPERATORS[invocation.operator].results) > 1
+        if may_be_several and isinstance(returned, tuple | list) and returned:
+            return returned
+        return (returned,)
 
-        def results(operands: Mapping[str, Any]) -> Sequence[Any]:
-            returned = function(_leading(invocation, operands), keywords)
-            several = len(operator.results) > 1 and isinstance(returned, tuple | list) and returned
-            return several or (returned,)
-
-        if invocation.x_shape is None:
-            return results(views)
+    def _differentiated(
+        self, invocation: Invocation, views: Mapping[str, Any], x_shape: Shape
+    ) -> tuple[Any, Sequence[Any]]:
+        """The first forward result, and its gradient with respect to each operand."""
+        names, arrays = OPERATORS[invocation.operator].operands, self._target.arrays
         grad = views["grad_output"]
-        if "x" not in views:
-            views["x"] = arrays.ones(invocation.x_shape, grad)
         return arrays.gradients(
-            lambda *at: results(dict(zip(operator.operands, at, strict=True)))[0],
-            [views[name] for name in operator.operands],
+            lambda *at: self._returned(invocation, dict(zip(names, at, strict=True)))[0],
+            [views[name] if name in views else arrays.ones(x_shape, grad) for name in names],
             grad,
         )
+
+    def _read(self, returned: Sequence[Any], held: dict[str, Held], written: str) -> Reply:
+        read = self._target.arrays.read
+        if written:
+            # It need return nothing, or may return a status. Another array is compared.
+            (result,) = returned
+            is_array = hasattr(result, "shape") and not isinstance(result, np.generic)
+            return Reply((read(result),) if is_array and result is not held[written].view else ())
+        try:
+            reply = Reply(tuple(map(read, returned)))
+        except NotImplementedError as error:  # as for a tensor on the meta device
+            unreadable = Symptom.NO_ARRAY, f"its result cannot be read: {describe(error)}"
+            return Reply(error=describe(error), declined=True, later_fault=unreadable)
+        for result, values in zip(returned, reply.results, strict=True):
+            if values.size and any(each.overlaps(result) for each in held.values()):
+                reply.fault = Symptom.ALIASING, "the result is a view of the input, not a copy"
+        return reply
 
     def _reply(self, invocation: Invocation, buffers: Buffers, held: dict[str, Held]) -> Reply:
         arrays = self._target.arrays
@@ -120,25 +137,17 @@ class InProcess:
         for name, geometry in invocation.views.items():
             arrays.require(buffers[name].dtype)
             held[name] = arrays.hold(buffers[name], geometry)
-        forms = [_form(each.view) for each in held.values()]
-        returned = self._returned(invocation, {name: each.view for name, each in held.items()})
-        reply = Reply()
-        if forms != [_form(each.view) for each in held.values()]:
-            reply.later_fault = (
-                Symptom.INPUT_MODIFIED,
-                "changed the shape or strides of an argument",
-            )
-        if invocation.written:
-            # It need return nothing, or may return a status. Another array is compared.
-            (result,) = returned
-            is_array = hasattr(result, "shape") and not isinstance(result, np.generic)
-            if is_array and result is not held[invocation.written].view:
-                reply.results = (arrays.read(result),)
-            return reply
-        reply.results = tuple(map(arrays.read, returned))
-        for result, values in zip(returned, reply.results, strict=True):
-            if values.size and any(each.overlaps(result) for each in held.values()):
-                reply.fault = Symptom.ALIASING, "the result is a view of the input, not a copy"
+        views = {name: each.view for name, each in held.items()}
+        forms = list(map(_form, views.values()))
+        if invocation.x_shape is None:
+            reply = self._read(self._returned(invocation, views), held, invocation.written)
+        else:
+            forward, gradients = self._differentiated(invocation, views, invocation.x_shape)
+            reply = self._read(gradients, held, "")
+            reply.forward = arrays.read(forward) if "x" in views else None
+        if forms != list(map(_form, views.values())):
+            detail = "changed the shape, strides or memory of an argument itself"
+            reply.later_fault = Symptom.INPUT_MODIFIED, detail
         return reply
 
     def _attempt(self, invocation: Invocation, buffers: Buffers) -> Reply:

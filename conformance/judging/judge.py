@@ -1,7 +1,7 @@
 """The steps from a case to its verdict: call the target, ask PyTorch, ask the spec, decide."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import TypeAlias
 
@@ -10,10 +10,10 @@ import numpy as np
 from opconform.conformance.cases.case import Case
 from opconform.conformance.judging import verdict
 from opconform.conformance.judging.calls import Inputs, call, call_all, make_inputs, second_call
-from opconform.conformance.judging.comparison import expectations
+from opconform.conformance.judging.comparison import admits, expectations
 from opconform.conformance.judging.invocation import Caller
 from opconform.conformance.judging.judgement import Judgement
-from opconform.conformance.judging.reply import Reply
+from opconform.conformance.judging.reply import Reply, Symptom
 from opconform.conformance.judging.vast import judge_vast
 from opconform.conformance.judging.verdict import Evidence
 from opconform.conformance.judging.witness import Witness
@@ -103,9 +103,27 @@ class Judge:
             ruling = Ruling(Standing.OPTIONAL, newer)
         return _Pending(case, ruling, inputs, {n: each.view.copy() for n, each in inputs.items()})
 
+    def _look_forward(self, case: Case, inputs: Inputs, reply: Reply) -> None:
+        """Gives the reply a fault if its forward result is wrong, but a plain call's is not."""
+        if reply.forward is None or reply.is_faulty or case.ruling.standing is not Standing.VALID:
+            return
+        # It has the operands of the backward case, in place of those that its own id would give.
+        forward = replace(case, op=case.operator.gradient_of, layout=case.x_layout, x_data=None)
+        given = {name: inputs[name] for name in forward.operator.operands}
+        values = {name: each.view.copy() for name, each in given.items()}
+        if admits(expectations(forward, values)[0].answer, reply.forward):
+            return
+        plain = _Pending(forward, forward.ruling, given, values)
+        self._call([plain])
+        self._gather_evidence([plain])
+        is_right = not self._decide(plain).fails and bool(plain.reply.results)
+        if is_right and (traced := plain.evidence[0].judge(Reply((reply.forward,)))).fails:
+            reply.later_fault = Symptom.TRACED, f"in the forward result, {traced.detail}"
+
     def _call(self, cases: Sequence[_Pending]) -> None:
         asked = {place: (each.case, each.inputs) for place, each in enumerate(cases)}
         for place, reply in call_all(self.target, asked).items():
+            self._look_forward(*asked[place], reply)
             cases[place].reply = reply
             cases[place].judgement = verdict.at_once(cases[place].ruling, reply)
 
@@ -116,6 +134,7 @@ class Judge:
                 same_operands = other.x_data == each.case.x_data
                 asked[place] = other, each.intact_inputs() if same_operands else make_inputs(other)
         for place, reply in call_all(self.target, asked, is_second=True).items():
+            self._look_forward(*asked[place], reply)
             if not verdict.are_alike(cases[place].reply, reply):
                 cases[place].second = asked[place][0], reply
 
@@ -133,14 +152,18 @@ class Judge:
                 for number, expected in enumerate(expectations(each.case, each.values))
             ]
 
+    def _verdict(
+        self, each: _Pending, case: Case, reply: Reply, known: Judgement | None
+    ) -> Judgement:
+        judgement = known or verdict.decide(case, each.evidence, reply, is_witness=self.is_witness)
+        return verdict.with_later_fault(case, reply, judgement)
+
     def _decide(self, each: _Pending) -> Judgement:
-        first = each.judgement or verdict.decide(
-            each.case, each.evidence, each.reply, is_witness=self.is_witness
-        )
+        first = self._verdict(each, each.case, each.reply, each.judgement)
         if each.second is None:
             return first
         other, reply = each.second
-        second = verdict.at_once(each.ruling, reply) or verdict.decide(other, each.evidence, reply)
+        second = self._verdict(each, other, reply, verdict.at_once(each.ruling, reply))
         return verdict.of_both_calls(each.case, first, other, second)
 
     def judgements(
@@ -183,7 +206,7 @@ class Judge:
         each = self._pending(case, x)
         self._call([each])
         if each.judgement:
-            return Trial(case, each.x, None, each.reply, each.judgement)
+            return Trial(case, each.x, None, each.reply, self._decide(each))
         self._gather_evidence([each])
         judgement = self._decide(each)
         about, reply = each.evidence[judgement.result], each.reply.only(judgement.result)

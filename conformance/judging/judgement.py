@@ -37,7 +37,7 @@ class Judgement:
     `cleared_by` is the rule of an allowance that would have excused a failure.
     `likeness`, if it was asked for, is equal only for replies that must get this same judgement.
     `result` is the place of the result that it is about.
-    `distance` says in bits how far from the answer the values of a misshapen result are.
+    `distance` says in bits how wrong a result is, where no `difference` can.
     `checks` has all that was judged, the first call first, where that was more than one thing.
     `instead` is the case's second call, if only that failed. `declined` says why only that was not
     made.

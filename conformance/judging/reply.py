@@ -20,6 +20,7 @@ class Symptom(StrEnum):
     REUSED = "an earlier result was overwritten"
     SHARED = "result shares memory with an earlier result"
     RETURNED = "returns another array than it wrote"
+    TRACED = "wrong forward result under autodiff"
     ACCEPTS_INVALID = "accepts an invalid call"
     REFUSES_VALID = "refuses a valid call"
     CRASH = "crash"
@@ -33,7 +34,8 @@ Fault: TypeAlias = tuple[Symptom, str]
 class Reply:
     """Results or an error, `declined` if that was NotImplementedError; and perhaps a fault.
 
-    `later_fault` is one that the first edition did not look for.
+    `later_fault` is one that the first edition did not look for. `damage` counts the elements
+    that it changed and should not have. `forward` is the result that a gradient was taken of.
     """
 
     results: tuple[Array, ...] = ()
@@ -41,6 +43,8 @@ class Reply:
     declined: bool = False
     fault: Fault | None = None
     later_fault: Fault | None = None
+    damage: int = 0
+    forward: Array | None = None
 
     @property
     def values(self) -> Array | None:

@@ -82,4 +82,4 @@ def judge_vast(target: Caller, case: Case, *, is_second: bool = False) -> Judgem
     reply = call(target, case, _inputs(case), is_second=is_second)
     copies = case.operator.copies(case.call, case.shape, DTYPES[case.dtype]) or ()
     differences = ((copy.rule, _difference(case, copy, reply.results[0])) for copy in copies)
-    return verdict.of_vast(case, reply, differences)
+    return verdict.with_later_fault(case, reply, verdict.of_vast(case, reply, differences))

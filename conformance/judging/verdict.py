@@ -1,5 +1,6 @@
 """The one place where verdicts are decided. docs/verdicts.md says the same in words."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,10 +12,10 @@ from opconform.conformance.judging.comparison import admits, compare
 from opconform.conformance.judging.difference import Difference, difference, distance
 from opconform.conformance.judging.judgement import Check, Judgement, Verdict
 from opconform.conformance.judging.reply import Fault, Reply, Symptom
-from opconform.spec.answers import Allowed, Bits, Comparison, Expectation, Ruling, Standing
-from opconform.spec.dtypes import DTYPES, Array, DType, Shape, same_bits
+from opconform.spec.answers import Allowed, Bits, Comparison, Expectation, Ruling, Standing, widen
+from opconform.spec.dtypes import DTYPES, Array, DType, Shape, is_numeric, same_bits
 
-_MEMORY_RULES = {
+_RULES_OF_FAULTS = {
     Symptom.NO_ARRAY: "call.result.1",
     Symptom.STRAY_WRITE: "call.memory.1",
     Symptom.INPUT_MODIFIED: "call.memory.1",
@@ -22,11 +23,12 @@ _MEMORY_RULES = {
     Symptom.REUSED: "call.memory.2",
     Symptom.SHARED: "call.memory.2",
     Symptom.RETURNED: "call.result.1",
+    Symptom.TRACED: "call.result.1",
 }
 
 
 def _of_fault(fault: Fault | None) -> Judgement | None:
-    return fault and Judgement(Verdict.FAIL, _MEMORY_RULES[fault[0]], *fault)
+    return fault and Judgement(Verdict.FAIL, _RULES_OF_FAULTS[fault[0]], *fault)
 
 
 def _refusal(rule: str, reply: Reply) -> Judgement:
@@ -166,18 +168,33 @@ class Evidence:
             judgement.nan_bits_changed = True
         return judgement
 
-    def behind(self, reply: Reply, failure: Judgement) -> Judgement | None:
-        """The verdict on the values of a result that has failed for its form or its memory."""
-        got, own = reply.values, self.expectation.answer
-        if got is None or own is None or failure.symptom is Symptom.VALUES:
-            return None
-        if got.shape == own.shape and got.dtype == own.dtype:
-            return self.judge(Reply((got,)))
-        if got.shape == own.shape and got.dtype in DTYPES.values() and own.dtype.kind != "c":
-            with np.errstate(all="ignore"):
-                return self.judge(Reply((got.real.astype(own.dtype),)))
-        far = distance(own.values, got)
-        return Judgement(Verdict.FAIL, failure.rule, Symptom.VALUES, distance=far)
+
+def _amount(bits: float) -> Judgement:
+    return Judgement(Verdict.FAIL, symptom=Symptom.VALUES, distance=bits)
+
+
+def _behind(
+    evidence: Evidence, reply: Reply, failure: Judgement
+) -> Iterator[tuple[str, Judgement]]:
+    """What else a baseline must see of a failure, each with a label, or it could worsen unseen."""
+    got, own = reply.values, evidence.expectation.answer
+    if reply.damage:
+        yield "damage", _amount(math.log2(reply.damage))
+    if got is None or own is None:
+        return
+    if failure.symptom is Symptom.VALUES:
+        # An error is measured among the finite values.
+        if lost := np.count_nonzero(np.isfinite(widen(own.values)) & ~np.isfinite(widen(got))):
+            yield "non-finite", _amount(math.log2(lost))
+        return
+    if failure.symptom in (Symptom.SHAPE, Symptom.DTYPE):
+        yield failure.detail, failure
+    if got.shape != own.shape or not is_numeric(got.dtype):
+        yield "values", _amount(distance(own.values, got))
+    else:
+        with np.errstate(all="ignore"):
+            cast = (got if own.dtype.kind == "c" else got.real).astype(own.dtype)
+        yield "values", evidence.judge(Reply((cast,)))
 
 
 def _gravest(judgements: Sequence[Judgement]) -> Judgement:
@@ -214,21 +231,25 @@ def decide(
     """The verdict on one call. `evidence` has an entry for each result."""
     judgements = list(_each_result(case, evidence, reply, is_witness))
     whole = judgements[0] if len(judgements) == 1 else _gravest(judgements)
-    if not (whole.fails or reply.later_fault):
+    if not whole.fails:
         return whole
-    # A baseline must see every way in which a case fails, not only the one that is reported.
     checks, later = [], max(case.edition, SECOND_LOOK)
     for place, judgement in enumerate(judgements):
-        label = case.operator.results[place] if place else ""
-        checks.append(Check(label, case.edition, judgement))
-        if judgement.symptom in (Symptom.SHAPE, Symptom.DTYPE):
-            checks.append(Check(f"{label} {judgement.detail}", later, judgement))
-        if judgement.fails and (values := evidence[place].behind(reply.only(place), judgement)):
-            checks.append(Check(f"{label} values", later, values))
-    if failure := _of_fault(reply.later_fault):
-        checks.append(Check("memory", later, failure))
-        whole = whole if whole.fails else replace(failure, computed=whole.computed)
+        result = case.operator.results[place] if place else ""
+        checks.append(Check(result, case.edition, judgement))
+        if judgement.fails:
+            hidden = _behind(evidence[place], reply.only(place), judgement)
+            checks += (Check(f"{result} {label}", later, each) for label, each in hidden)
     return replace(whole, checks=tuple(checks)) if len(checks) > 1 else whole
+
+
+def with_later_fault(case: Case, reply: Reply, judgement: Judgement) -> Judgement:
+    if (failure := _of_fault(reply.later_fault)) is None:
+        return judgement
+    checks = (*checks_of(case, judgement), Check("fault", max(case.edition, SECOND_LOOK), failure))
+    if judgement.fails:
+        return replace(judgement, checks=checks)
+    return replace(failure, computed=judgement.computed, checks=checks)
 
 
 def checks_of(case: Case, judgement: Judgement) -> tuple[Check, ...]:

@@ -86,7 +86,7 @@ class Witness:
                 returned = function([values[each] for each in forward.leading] + rest, options)
                 return returned[0] if isinstance(returned, tuple) else returned
 
-            found = arrays.gradients(first_result, [named[n] for n in forward.operands], grad)
+            _, found = arrays.gradients(first_result, [named[n] for n in forward.operands], grad)
             return tuple(found) if len(found) > 1 else found[0]
 
         def kernel(*leading: Any, **options: Any) -> Any:

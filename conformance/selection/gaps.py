@@ -74,7 +74,7 @@ def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[s
     notes = of_functions(source, offer, {cell.op for cell in plan.cells}, lenient)
     if plan.left_out:
         notes.append(f"Not checked: {source.name} has {_dropped(plan.left_out)}.")
-    return notes
+    return [*notes, *offer.doubts]
 
 
 def of_run(selection: Selection, offers: Sequence[Offer], lenient: bool) -> list[str]:

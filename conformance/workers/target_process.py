@@ -5,7 +5,6 @@ sent buffers, calls a function on them, and sends them back with whatever was re
 """
 
 import gc
-import math
 import socket
 import time
 from collections.abc import Iterator, Sequence
@@ -79,10 +78,12 @@ class Remote:
         return values
 
     def _reply(self, buffers: Buffers) -> Reply:
-        forms, *rest = self._receive()
+        forms, forward, *rest = self._receive()
         for buffer in buffers.values():
             self._channel.receive_into(buffer)
-        return Reply(tuple(self._result(*form) for form in forms), *rest)
+        reply = Reply(tuple(self._result(*form) for form in forms), *rest)
+        reply.forward = forward and self._result(*forward)
+        return reply
 
     def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
         with _or_lost():
@@ -96,20 +97,23 @@ class Remote:
 
 
 def _form(values: Array, invocation: Invocation) -> _Form:
-    """Of anything but a plausible array of the spec's dtypes, the shape and dtype say enough."""
-    if values.dtype not in _NAMES:
-        return values.shape, np.dtype(values.dtype.str), False
-    plausible = math.prod(values.shape) <= 2 * invocation.elements + _SPARE_ELEMENTS
-    return values.shape, _NAMES[values.dtype], plausible
+    """Of anything but a plausible array of numbers, the shape and dtype say enough."""
+    plausible = values.size <= 2 * invocation.elements + _SPARE_ELEMENTS
+    if values.dtype in _NAMES:
+        return values.shape, _NAMES[values.dtype], plausible
+    return values.shape, np.dtype(values.dtype.str), plausible and values.dtype.kind in "iufc"
 
 
 def _answer(channel: Channel, target: InProcess, invocation: Invocation, buffers: Buffers) -> None:
     reply = target.invoke(invocation, buffers)
-    forms = [_form(values, invocation) for values in reply.results]
-    channel.send((forms, reply.error, reply.declined, reply.fault, reply.later_fault))
+    arrays = reply.results if reply.forward is None else (*reply.results, reply.forward)
+    forms = [_form(values, invocation) for values in arrays]
+    forward = None if reply.forward is None else forms[-1]
+    said = reply.error, reply.declined, reply.fault, reply.later_fault
+    channel.send((forms[: len(reply.results)], forward, *said))
     for buffer in buffers.values():
         channel.send_array(buffer)
-    for values, (_, _, has_bytes) in zip(reply.results, forms, strict=True):
+    for values, (_, _, has_bytes) in zip(arrays, forms, strict=True):
         if has_bytes:
             channel.send_array(values)
 

@@ -32,10 +32,13 @@ class JaxArrays(Arrays):
     def ones(self, shape: Shape, grad: Any) -> Any:
         return self._jax.numpy.ones(shape, grad.dtype)
 
-    def gradients(self, forward: Callable[..., Any], at: Sequence[Any], grad: Any) -> Sequence[Any]:
+    def gradients(
+        self, forward: Callable[..., Any], at: Sequence[Any], grad: Any
+    ) -> tuple[Any, Sequence[Any]]:
         if not self._jax.numpy.issubdtype(grad.dtype, np.inexact):
             raise Unsupported(f"JAX has no gradients in {grad.dtype}")
-        return list(self._jax.vjp(forward, *at)[1](grad))
+        y, backward = self._jax.vjp(forward, *at)
+        return y, backward(grad)
 
 
 class CupyArrays(Arrays):

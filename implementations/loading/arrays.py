@@ -50,6 +50,8 @@ class Arrays:
         """The input at which a gradient is taken, if it does not depend on the input."""
         raise Unsupported(f"{self.name} has no automatic differentiation")
 
-    def gradients(self, forward: Callable[..., Any], at: Sequence[Any], grad: Any) -> Sequence[Any]:
-        """One for each argument of `forward`, given that of its result."""
+    def gradients(
+        self, forward: Callable[..., Any], at: Sequence[Any], grad: Any
+    ) -> tuple[Any, Sequence[Any]]:
+        """The result of `forward`, and a gradient for each argument, given that of the result."""
         raise Unsupported(f"{self.name} has no automatic differentiation")

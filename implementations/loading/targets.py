@@ -1,7 +1,9 @@
 """A loaded target: its functions, and the library of the arrays that they are handed."""
 
+import difflib
+import inspect
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +29,8 @@ class Offer:
     `signatures` has that of the function which answers each operator: a forward one, where
     automatic differentiation gives the gradient. `library` is the name of its array library, and
     `mutable` is whether those arrays can be written to. `sample` is the number of cases to run
-    when the user names none, or None for all.
+    when the user names none, or None for all. `doubts` say where the functions that were found
+    may not be those that the user means.
     """
 
     signatures: dict[str, Signature]
@@ -35,6 +38,7 @@ class Offer:
     mutable: bool
     about: str
     sample: int | None = None
+    doubts: tuple[str, ...] = ()
 
     @property
     def operators(self) -> tuple[str, ...]:
@@ -54,6 +58,7 @@ class Target:
     about: str
     sample: int | None = None
     describer: Callable[..., str] | None = None
+    doubts: tuple[str, ...] = ()
 
     @property
     def offer(self) -> Offer:
@@ -63,7 +68,9 @@ class Target:
                 signatures[name] = self.functions[name].signature
             elif self.arrays.differentiates and operator.gradient_of in self.functions:
                 signatures[name] = self.functions[operator.gradient_of].signature
-        return Offer(signatures, self.arrays.name, self.arrays.mutable, self.about, self.sample)
+        return Offer(
+            signatures, self.arrays.name, self.arrays.mutable, self.about, self.sample, self.doubts
+        )
 
 
 def _import_failure(source: Source, error: BaseException) -> str:
@@ -88,6 +95,20 @@ def _callables(source: Source, module: Any) -> dict[str, Callable[..., Any]]:
     return functions
 
 
+def _doubts(source: Source, module: Any, found: dict[str, Callable[..., Any]]) -> Iterator[str]:
+    for name, function in found.items():
+        if str(getattr(function, "__module__", "")).partition(".")[0] == "torch":
+            yield f"{name} in {source.text} is PyTorch's own function, imported under that name."
+    absent = [name for name in OPERATORS if name not in found]
+    for name, function in () if source.function else vars(module).items():
+        is_own = inspect.isfunction(function) and function.__module__ == vars(module).get(
+            "__name__"
+        )
+        close = difflib.get_close_matches(name.lower(), absent, n=1, cutoff=0.88)
+        if is_own and close and name not in OPERATORS and not name.startswith("_"):
+            yield f"Not checked: {name} in {source.text} is no operator; did you mean {close[0]}?"
+
+
 def load(source: Source) -> Target:
     """Runs the target's module in this process. Raises UsageError if that cannot be done."""
     try:
@@ -105,11 +126,13 @@ def load(source: Source) -> Target:
         about.append(version)
     if source.array:
         about += [f"{arrays.name} arrays", arrays.note]
-    functions = {name: Function(name, each) for name, each in _callables(source, module).items()}
+    callables = _callables(source, module)
+    functions = {name: Function(name, each) for name, each in callables.items()}
     return Target(
         functions,
         arrays,
         "; ".join(filter(None, about)),
         builtin.sample if builtin else None,
         getattr(module, "describe_call", None),
+        () if builtin else tuple(_doubts(source, module, callables)),
     )

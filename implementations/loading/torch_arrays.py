@@ -68,7 +68,9 @@ class TorchArrays(Arrays):
             return x.contiguous(memory_format=layout)
         return x
 
-    def gradients(self, forward: Callable[..., Any], at: Sequence[Any], grad: Any) -> Sequence[Any]:
+    def gradients(
+        self, forward: Callable[..., Any], at: Sequence[Any], grad: Any
+    ) -> tuple[Any, Sequence[Any]]:
         if not (grad.is_floating_point() or grad.is_complex()):
             raise Unsupported(f"PyTorch has no gradients in {grad.dtype}")
         leaves = [each.requires_grad_() for each in at]
@@ -77,4 +79,4 @@ class TorchArrays(Arrays):
         if not getattr(y, "requires_grad", False):
             raise Unsupported("the result is not attached to autograd")
         # Autograd may hand the incoming gradient straight back, which is no fault of a kernel.
-        return [each.clone() for each in torch.autograd.grad(y, leaves, grad)]
+        return y, [each.clone() for each in torch.autograd.grad(y, leaves, grad)]

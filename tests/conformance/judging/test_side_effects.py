@@ -3,6 +3,7 @@
 import pytest
 
 PAD = "pad:float32:2x5x5:mode=reflect:pad=1,2"
+BACKWARD = PAD.replace("pad:", "pad_backward:")
 FILL = "fill_:float32:3:value=2"
 AGAIN = "full:float32:3:value=2:after=data"
 WRITES = """
@@ -27,6 +28,20 @@ def pad(x, pad, mode):
     x.{}(1, 2)
     return y
 """
+UNREADABLE = """
+import torch
+
+def full(shape, value, dtype):
+    return torch.full(shape, value, dtype=torch.float32, device={})
+"""
+TRACED = """
+import torch
+
+def pad(x, pad, mode):
+    y = torch.nn.functional.pad(x, pad, mode)
+    y.data *= {} if x.requires_grad else 1
+    return y
+"""
 
 
 @pytest.mark.parametrize(
@@ -36,10 +51,12 @@ def pad(x, pad, mode):
         (WRITES, "return out * 0", "return np.int32(0)", [PAD], "returned an array that differs"),
         ("def fill_(x, v): x[...] = v; return {}", "x * 0", "x", [FILL], "that differs"),
         (WRITES, "x.shape = (1, *x.shape)", "x.reshape(-1)", [PAD], "changed the shape"),
-        (TENSORS, "transpose_", "transpose", [PAD, "--array", "torch"], "shape or strides"),
+        (TENSORS, "transpose_", "transpose", [PAD, "--array", "torch"], "strides or memory"),
+        (UNREADABLE, "'meta'", "'cpu'", [AGAIN], "its result cannot be read"),
+        (TRACED, "0", "1", [BACKWARD, "--array", "torch"], "the forward result is wrong"),
         (MEMOISED, "True", "False", [AGAIN], "the same writable memory"),
     ],
-    ids=["input", "zeros", "in-place", "reshaped", "transposed", "memoised"],
+    ids=["input", "zeros", "in-place", "reshaped", "transposed", "meta", "traced", "memoised"],
 )
 def test_the_wrong_kernel_fails_and_its_twin_passes(cli, kernel, code, wrong, right, options, said):
     paths = kernel(code.format(wrong), "wrong.py"), kernel(code.format(right), "right.py")

@@ -48,3 +48,17 @@ def test_an_own_case_of_an_operator_that_a_target_lacks(cli, kernel):
     assert both.status == 0
     assert "Not checked: pads has no full for the case full:int16:3:value=1." in both.output
     assert cli("check", pads, "-k", "int16 and reflect", "--jobs", 1).status == 0
+
+
+def test_a_misspelt_function_and_an_imported_one_are_pointed_out(cli, kernel):
+    path = kernel("""
+        from torch.nn.functional import pad
+
+        def pad_backwards(grad_output, input_shape, pad): ...
+        def pad_helper(): ...
+    """)
+    run = cli("check", path.name, "--array", "torch", "--case", "pad:int8:2:pad=1,1", save=True)
+    assert run.saved["notes"] == [
+        "pad in my_kernels.py is PyTorch's own function, imported under that name.",
+        "Not checked: pad_backwards in my_kernels.py is no operator; did you mean pad_backward?",
+    ]
