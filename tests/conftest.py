@@ -1,12 +1,15 @@
 import json
+import subprocess
 import textwrap
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from kernels.switchable import KNOWN, PADS, padding, save
 from opconform.cli import main
 from opconform.conformance.judging.invocation import InProcess
 from opconform.conformance.judging.judge import Judge
@@ -16,6 +19,8 @@ from opconform.implementations.loading.functions import Function
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import Target, load
 from opconform.spec.operators import OPERATORS
+
+pytest_plugins = ["markers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -109,3 +114,69 @@ def judge_of(witness):
         return Judge(InProcess(Target(offered, Arrays(), "a test")), witness, **options)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def runs(tmp_path_factory):
+    """The saved run of the pad kernel with these faults. Each is made once."""
+    return cache(lambda *faults: save(tmp_path_factory.mktemp("run"), padding(*faults), "-k", PADS))
+
+
+@pytest.fixture
+def gate(cli, kernel, tmp_path):
+    """Checks a pad kernel with these faults against known.toml."""
+
+    def run(*faults, keywords=PADS, options=(), saving=False):
+        # Python would take a kernel that is rewritten within a second from its cache.
+        for cached in tmp_path.glob("__pycache__/*"):
+            cached.unlink()
+        kernel(padding(*faults))
+        words = ["my_kernels.py", "-k", keywords, "--baseline", "known.toml", "--jobs", 1]
+        return cli("check", *words, *options, save=saving)
+
+    return run
+
+
+@pytest.fixture
+def recorded(cli, runs, tmp_path):
+    """known.toml, with the one known fault."""
+    done = cli("report", runs(KNOWN), "--baseline", "known.toml", "--update-baseline")
+    assert done.status == 0, done.output
+    return tmp_path / "known.toml"
+
+
+_BUILDS = {
+    "c": (["make", "--silent", "CFLAGS=-O1 -std=c99 -Wall -Wextra -Werror"], "kernel.c", "kernel"),
+    "rust": (["cargo", "build", "--quiet", "--offline"], "src/main.rs", "target/debug/kernel"),
+}
+
+
+@pytest.fixture
+def starter(cli, tmp_path):
+    """Writes a starter, edits its kernel, builds it, and gives the program's path."""
+
+    def build(language, *edits):
+        command, source, program = _BUILDS[language]
+        folder = tmp_path / "my starter"
+        assert cli("init", language, folder).status == 0
+        text = (folder / source).read_text()
+        for old, new in edits:
+            assert text.count(old) == 1
+            text = text.replace(old, new)
+        (folder / source).write_text(text)
+        subprocess.run(command, cwd=folder, check=True)
+        return folder / program
+
+    return build
+
+
+@pytest.fixture
+def run_vectors():
+    """Feeds a folder's requests to a program, as a device without Python would."""
+
+    def run(program, folder):
+        with Path(folder, "requests.bin").open("rb") as requests:
+            replies = subprocess.check_output([program], stdin=requests)
+        Path(folder, "replies.bin").write_bytes(replies)
+
+    return run

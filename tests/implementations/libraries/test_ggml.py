@@ -1,0 +1,63 @@
+import pytest
+
+from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.discrepancies import standalone
+
+pytestmark = pytest.mark.ggml
+
+
+def test_nearest_diverges_at_132_pairs(cli):
+    outcome = cli("sweep", "ggml", "--max", 64, "--mode", "nearest", save=True)
+    pairs = outcome.saved["modes"]["nearest"]["diverging"]
+    assert (outcome.status, len(pairs)) == (1, 132)
+    assert [14, 2] in pairs
+
+
+def test_tortoise_tts_is_not_among_them(cli):
+    case = "interpolate:float32:1x1024x43:mode=nearest:size=187"
+    assert cli("check", "ggml", "--case", case, save=True).counts["pass"] == 1
+
+
+def test_its_three_faults_are_separate_findings(cli):
+    outcome = cli("check", "ggml", "-k", "float32 and (nearest or circular)", save=True)
+    assert sorted(outcome.causes) == ["index-rounding", "negative-pad", "wrap"]
+    assert outcome.counts["not_run"] == 0
+
+
+def test_everything_else_agrees_on_views_too(cli):
+    keywords = "float32 and not (nearest or circular or dense or (corners and antialias))"
+    outcome = cli("check", "ggml", "-k", keywords, save=True)
+    assert outcome.status == 0, outcome.output
+    assert outcome.counts["pass"] > 400
+
+
+def test_the_preset_is_what_it_does(cli):
+    outcome = cli("check", "ggml", "--convention", "ggml", save=True)
+    assert outcome.status == 0, outcome.output
+    assert outcome.counts["pass"] > 500
+
+
+@pytest.mark.parametrize(
+    ("case", "verdict"),
+    [
+        ("fill_:float32:2x3:value=1.5:layout=transposed", "unsupported"),
+        ("fill_:float16:2x3:value=1.5:layout=offset1", "pass"),
+        ("interpolate:float16:1x1x2:mode=nearest:size=3", "unsupported"),
+        ("pad:float16:2x3:mode=constant:pad=1,1", "crash"),
+    ],
+)
+def test_only_what_a_constructor_rules_out_is_unsupported(cli, case, verdict):
+    assert cli("check", "ggml", "--case", case, save=True).counts[verdict] == 1
+
+
+def test_a_missing_device_is_never_a_run_on_the_cpu(cli):
+    outcome = cli("check", "ggml:cuda")
+    assert outcome.status == 2
+    assert "has no device cuda. It has: CPU" in outcome.output
+
+
+@pytest.mark.parametrize(("length", "outcome"), [(15, "agrees"), (14, "differs")])
+def test_its_own_bindings_confirm_the_rounding(length, outcome):
+    case = parse_case(f"interpolate:float32:1x2x{length}:mode=nearest:size=2")
+    call = "ggml_interpolate(ctx, x, 2, 1, 2, 1, GGML_SCALE_MODE_NEAREST)"
+    assert standalone.outcome(standalone.script("ggml", case, call), case) == outcome

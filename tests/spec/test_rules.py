@@ -1,0 +1,53 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from opconform.conformance import matrix
+from opconform.spec.examples import evaluate
+from opconform.spec.rules import quirks, rules
+
+ROOT = Path(__file__).parents[2]
+RULES = list(rules().values())
+PYTORCH_HAS = [rule for rule in RULES if not re.search(r"\bresize(_backward)?\(", rule.example)]
+
+
+@pytest.mark.parametrize("rule", PYTORCH_HAS, ids=lambda rule: rule.id)
+def test_pytorch_gives_the_example(witness, rule):
+    installed = witness.installed
+    if "lanczos" in rule.example and installed.lacking_modes:
+        pytest.skip("this PyTorch has no lanczos")
+    expected = {rule.pytorch or rule.gives}
+    if rule.section == "quirk" and (
+        rule.cpu or rule.since or not installed.version.startswith("2.13")
+    ):
+        expected |= {rule.gives, "refused"}
+    assert evaluate(rule, witness.kernels) in expected
+
+
+def test_every_quirk_has_a_probe():
+    assert quirks()
+    assert all(rule.pytorch for rule in quirks())
+
+
+def test_every_rule_that_the_code_cites_exists():
+    sections = "|".join({rule.section for rule in RULES})
+    folders = ("spec", "reference", "implementations", "conformance", "reports")
+    sources = [
+        path
+        for name in folders
+        for path in (ROOT / name).rglob("*")
+        if path.suffix in (".py", ".cu", ".toml")
+    ]
+    cited = {
+        id
+        for path in sources
+        for id in re.findall(rf"\b(?:{sections})\.[a-z0-9-]+\.\d+\b", path.read_text())
+    }
+    cited |= {
+        matrix.cases(cell)[-1].ruling.rule
+        for cell in matrix.cells("all")
+        if cell.op == "resize" and cell.dtype == "float32"
+    }
+    assert len(cited) > 60
+    assert cited <= rules().keys()
