@@ -16,7 +16,12 @@ def _pairs(old: Run, new: Run) -> list[tuple[TargetRun, TargetRun]]:
     """By name, but two lone targets are compared whatever they are called."""
     if len(old.targets) == len(new.targets) == 1:
         return [(old.targets[0], new.targets[0])]
-    return [(a, b) for b in new.targets for a in old.targets if a.name == b.name]
+    pairs, unpaired = [], list(old.targets)
+    for target in new.targets:
+        if before := next((each for each in unpaired if each.name == target.name), None):
+            pairs.append((before, target))
+            unpaired.remove(before)
+    return pairs
 
 
 def _versions(old: Run, new: Run) -> str:

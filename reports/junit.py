@@ -18,7 +18,7 @@ def _swept(sweep: Sweep) -> Iterator[Result]:
         if failing := len(mode.failing) + mode.not_run:
             message = f"{failing:,} of {counted(mode.pairs, 'pair')} diverge or were not run"
             yield Result(f"sweep-{plain(key)}", "failed", message, sweep_text.render(sweep))
-        elif mode.unsupported == mode.pairs:
+        elif mode.computed_nothing:
             yield Result(f"sweep-{plain(key)}", "unsupported", "unsupported")
         else:
             yield Result(f"sweep-{plain(key)}", "passed")

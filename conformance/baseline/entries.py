@@ -71,8 +71,8 @@ def pair(found: list[Entry], entries: list[Entry]) -> list[int | None]:
 def _is_renamed(entry: Entry, found: Entry) -> bool:
     """Whether the finding is that of an entry, under a cause that has another name now."""
     common = found.cells.keys() & entry.cells.keys()
-    same_cases = any(found.cells[name].which == entry.cells[name].which for name in common)
-    return bool(common) and (same_cases or found.summary == entry.summary)
+    same_pin = any(found.cells[name] == entry.cells[name] for name in common)
+    return bool(common) and (same_pin or found.summary == entry.summary)
 
 
 def varying(entry: Entry, found: list[Entry], entries: list[Entry]) -> set[int]:

@@ -1,6 +1,5 @@
 """Recording a run in a baseline. Whatever did not run stays as it was."""
 
-import re
 from dataclasses import replace
 
 from opconform.conformance.baseline.editions import as_of
@@ -13,8 +12,7 @@ from opconform.conformance.results.record import Environment, TargetRun
 def versions(target: TargetRun, environment: Environment) -> str:
     """Without the build and the device, which would make the file differ between machines."""
     ours = f"opconform {environment.opconform}, PyTorch {environment.torch.partition('+')[0]}"
-    own = re.match(r"[^;]*; (?!PyTorch )([^;,(]*\d[^;,(]*)", target.about)
-    return f"{ours}, target {own[1].strip()}" if own else ours
+    return f"{ours}, target {target.version}" if target.version else ours
 
 
 def updated(

@@ -1,5 +1,6 @@
 """Several saved runs as one: shards joined into the run that they split, others side by side."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
@@ -32,6 +33,8 @@ def _facts(run: Run, target: TargetRun) -> dict[str, object]:
         "version of opconform": run.environment.opconform,
         "version of PyTorch": run.environment.torch,
         "edition": target.edition,
+        "version of the target": target.version,
+        "array library": re.findall(r"; (\S+) arrays", target.about),
         "selection": run.selection,
         "cases": target.shard.matrix,
         "baseline": target.gate and target.gate.known,

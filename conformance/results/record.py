@@ -1,5 +1,6 @@
 """A saved run. The reports are made from this alone; docs/formats.md describes its JSON."""
 
+import re
 from dataclasses import dataclass, field
 
 from opconform.conformance.diagnosis.finding import Finding, Part
@@ -114,6 +115,12 @@ class Subject:
     shard: Shard | None
     edition: int = 1
     unfinished: bool = False
+
+    @property
+    def version(self) -> str:
+        """Its own, without the build and the device, which differ between machines. Or empty."""
+        own = re.match(r"[^;]*; (?!PyTorch )([^;,(]*\d[^;,(]*)", self.about)
+        return own[1].strip() if own else ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from opconform.conformance import matrix
 from opconform.conformance.cases.case import Case
@@ -74,6 +75,8 @@ def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[s
     notes = of_functions(source, offer, {cell.op for cell in plan.cells}, lenient)
     if plan.left_out:
         notes.append(f"Not checked: {source.name} has {_dropped(plan.left_out)}.")
+    if source.builtin and Path(f"{source.text}.py").is_file():
+        notes.append(f"{source.text} is the built-in target. Not checked: {source.text}.py.")
     return [*notes, *offer.doubts]
 
 
@@ -81,4 +84,8 @@ def of_run(selection: Selection, offers: Sequence[Offer], lenient: bool) -> list
     """Raises UsageError for a case that the user gave, and that no target has the operator of."""
     offered = {operator for offer in offers for operator in offer.operators}
     given = [case for case in selection.given() if case.op not in offered]
-    return _refused([f"the targets have {_dropped(given)}"] if given else [], lenient)
+    notes = _refused([f"the targets have {_dropped(given)}"] if given else [], lenient)
+    if apart := [c for c in selection.own if c.operator.witnessed == selection.by_convention]:
+        how = "without" if selection.by_convention else "with"
+        notes.append(f"Not checked: {len(apart):,} of your cases, which run {how} --convention.")
+    return notes

@@ -31,7 +31,8 @@ class Swept:
 
     `diverging` has every pair whose result is not PyTorch's; `excused` and `crashed` (or hung) are
     parts of it, and `rules` are those that excused any. `example` is the case id of the smallest
-    pair that is not excused.
+    pair that is not excused. `refused` counts the pairs that PyTorch refuses, and that the target
+    did not compute either.
     """
 
     pairs: int = 0
@@ -40,8 +41,13 @@ class Swept:
     crashed: list[tuple[int, int]] = field(default_factory=list)
     unsupported: int = 0
     not_run: int = 0
+    refused: int = 0
     rules: list[str] = field(default_factory=list)
     example: str = ""
+
+    @property
+    def computed_nothing(self) -> bool:
+        return self.unsupported + self.refused == self.pairs
 
     @property
     def failing(self) -> list[tuple[int, int]]:
@@ -73,7 +79,7 @@ class Sweep:
 
     @property
     def computed_nothing(self) -> bool:
-        return all(mode.unsupported == mode.pairs for mode in self.modes.values())
+        return all(mode.computed_nothing for mode in self.modes.values())
 
     @property
     def conforms(self) -> bool:
@@ -95,17 +101,18 @@ class _Outcome(NamedTuple):
 
 
 def _try_pair(judge: Judge, item: _Item) -> _Outcome | bool:
-    """True for a pass, or else the worst outcome among the pair's cases."""
-    outcomes = []
+    """The worst outcome among the pair's cases. For a pass, whether anything was computed."""
+    outcomes, computed = [], False
     for which, case in enumerate(item.mode.cases(*item.pair)):
         judgement, standing = judge.judgement(case), case.ruling.standing
+        computed |= judgement.computed
         if standing is Standing.UNDEFINED and not judgement.fails:
             outcomes.append(_Outcome(Verdict.UNSUPPORTED))
         # Where PyTorch has no answer, the spec's is no divergence from it.
         elif judgement.fails or standing is not Standing.OPTIONAL:
             outcomes.append(_Outcome(judgement.verdict, judgement.rule, which))
     worst = max(outcomes, key=lambda each: _SEVERITY.index(each.verdict), default=None)
-    return True if worst is None or worst.verdict is Verdict.PASS else worst
+    return computed if worst is None or worst.verdict is Verdict.PASS else worst
 
 
 _Result = _Outcome | bool | Loss | None
@@ -160,6 +167,7 @@ class _Count:
             result = _Outcome(Verdict.CRASH)
         if not isinstance(result, _Outcome):
             swept.not_run += result is None
+            swept.refused += result is False
         elif result.verdict is Verdict.UNSUPPORTED:
             swept.unsupported += 1
         elif result.verdict is Verdict.EXCUSED:
@@ -203,11 +211,21 @@ def sweep(
     options: RunOptions,
     names: Sequence[str] = (),
     convention: str | None = None,
+    *,
+    each_offered: bool = False,
 ) -> Sweep:
-    """Sweeps the named modes, or all. Raises UsageError if the target offers none of them."""
+    """Sweeps the named modes, or all. Raises UsageError if the target offers none of them.
+
+    With `each_offered`, it must offer every one.
+    """
     chosen = _named(modes(convention and choice(convention, CONVENTION_MODES, "convention")), names)
     source.check()
     with options.pool(source) as pool:
+        lacking = [key for key, mode in chosen.items() if mode.op not in pool.offer.operators]
+        if lacking and each_offered and len(lacking) < len(chosen):
+            raise UsageError(
+                f"{source.text} has no {chosen[lacking[0]].op} for --mode {lacking[0]}"
+            )
         chosen = _offered(source, pool.offer, chosen)
         counts = {key: _Count() for key in chosen}
         batches = [rows for key, mode in chosen.items() for rows in _batches(key, mode, limit)]

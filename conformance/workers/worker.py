@@ -1,12 +1,13 @@
 """Runs tasks in one worker, and pins each crash or hang to its item."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.case import SECOND_LOOK, Case
 from opconform.conformance.judging import verdict
 from opconform.conformance.judging.calls import second_call
 from opconform.conformance.judging.judge import Judge
@@ -24,26 +25,44 @@ _TOTAL_SECONDS = 140.0
 _MEMORY = threading.Lock()
 
 
-def _of_loss(loss: Loss) -> Judgement:
-    if loss.hung:
-        return verdict.of_hang(loss.how, loss.stderr)
-    return verdict.of_crash(loss.how, loss.stderr, needs_earlier=loss.needs_earlier)
+_Outcome = Judgement | Loss | None
+
+
+def _judgement(outcome: _Outcome) -> Judgement:
+    if not isinstance(outcome, Loss):
+        return outcome or verdict.not_run()
+    if outcome.hung:
+        return verdict.of_hang(outcome.how, outcome.stderr)
+    return verdict.of_crash(outcome.how, outcome.stderr, needs_earlier=outcome.needs_earlier)
+
+
+def _of_second(edition: int) -> int:
+    """The edition of a case's second call."""
+    return max(edition, SECOND_LOOK)
 
 
 class Losses:
-    """The time that a pool's workers have lost to crashes and hangs."""
+    """The time that a pool's workers have lost to crashes and hangs.
+
+    It is kept by edition, so that what a newer one adds never costs an older one its turn.
+    """
 
     def __init__(self, jobs: int, timeout: float) -> None:
         # A long --timeout stretches the marks, so that one hang never ends a run.
         self._scale = jobs * max(1.0, timeout / 60)
-        self._seconds: list[float] = []
+        self._seconds: list[tuple[int, float]] = []
+        self._newest = 0
         self.happened = False
 
-    def add(self, seconds: float) -> None:
-        self._seconds.append(seconds)
+    def add(self, seconds: float, edition: int) -> None:
+        self._seconds.append((edition, seconds))
+        self._newest = max(self._newest, edition)
 
-    def exceed(self, mark: float) -> bool:
-        return sum(self._seconds) > mark * self._scale
+    def exceed(self, mark: float, edition: int) -> bool:
+        return sum(lost for its, lost in self._seconds if its <= edition) > mark * self._scale
+
+    def any_after(self, edition: int) -> bool:
+        return self._newest > edition
 
 
 class Worker:
@@ -61,69 +80,96 @@ class Worker:
         with suppress(Stopped):
             self._lane.start()
 
-    def _confirm(self, task: Callable[[Judge, Item], Result], item: Item, loss: Loss) -> Loss:
-        """Runs a crashed item alone in the fresh worker that replaces the dead one."""
-        if loss.hung:
-            return loss
-        began = time.monotonic()
-        done, again, _ = self._lane.run(task, [item])
-        self._losses.add(time.monotonic() - began)
-        return again or replace(loss, needs_earlier=bool(done))
+    def _confirmed(
+        self,
+        task: Callable[[Judge, Item], Result],
+        item: Item,
+        loss: Loss,
+        edition: int,
+        began: float,
+    ) -> Loss:
+        """Runs a crashed item alone in a fresh worker. The time since `began` counts as lost."""
+        if not loss.hung:
+            done, again, _ = self._lane.run(task, [item])
+            loss = again or replace(loss, needs_earlier=bool(done))
+        self._losses.add(
+            time.monotonic() - began, _of_second(edition) if loss.is_second else edition
+        )
+        return loss
+
+    def _run(
+        self,
+        task: Callable[[Judge, Item], Result],
+        items: Sequence[Item],
+        edition: int,
+        heeded: int,
+    ) -> list[Result | Loss | None]:
+        """The items are of `edition`, and are given up for the losses of those up to `heeded`."""
+        results: list[Result | Loss | None] = []
+        while len(results) < len(items) and not self._losses.exceed(_TOTAL_SECONDS, heeded):
+            began = time.monotonic()
+            done, loss, starting = self._lane.run(task, items[len(results) :])
+            results += done
+            if loss is None:
+                self._losses.add(starting, edition)
+                break
+            results.append(self._confirmed(task, items[len(results)], loss, edition, began))
+            if self._losses.exceed(_TOLERANT_SECONDS, heeded):
+                break
+        return results + [None] * (len(items) - len(results))
 
     def run(
         self, task: Callable[[Judge, Item], Result], items: Sequence[Item]
     ) -> list[Result | Loss | None]:
         """None stands for an item that was given up. `task` must be one that pickle can name."""
-        results: list[Result | Loss | None] = []
-        while len(results) < len(items) and not self._losses.exceed(_TOTAL_SECONDS):
-            began = time.monotonic()
-            done, loss, starting = self._lane.run(task, items[len(results) :])
-            results += done
-            if loss is None:
-                self._losses.add(starting)
-                break
-            self._losses.add(time.monotonic() - began)
-            results.append(self._confirm(task, items[len(results)], loss))
-            if self._losses.exceed(_TOLERANT_SECONDS):
-                break
-        return results + [None] * (len(items) - len(results))
+        return self._run(task, items, 1, 1)
 
-    def _in_chunks(
-        self, cases: Sequence[Case], packed: list[bytes]
-    ) -> list[Judgement | Loss | None]:
+    def _with_first_calls(self, results: dict[Case, _Outcome], edition: int) -> list[Judgement]:
+        """Makes the first call alone of each case that was lost or given up for a later edition."""
+        later = self._losses.any_after(edition)
+        again = [
+            case
+            for case, result in results.items()
+            if (result is None and later) or (isinstance(result, Loss) and result.is_second)
+        ]
+        judgements = {case: _judgement(result) for case, result in results.items()}
+        for case, first in zip(
+            again, self._run(Judge.first_call, again, edition, edition), strict=True
+        ):
+            second, judgements[case] = judgements[case], _judgement(first)
+            if other := second_call(self._offer, case):
+                judgements[case] = verdict.of_both_calls(case, judgements[case], other, second)
+        return list(judgements.values())
+
+    def _singly(self, cases: Sequence[Case]) -> list[Judgement]:
+        judgements: list[Judgement] = []
+        for edition, alike in itertools.groupby(cases, key=lambda case: case.edition):
+            some = list(alike)
+            results = self._run(Judge.judgement, some, edition, _of_second(edition))
+            judgements += self._with_first_calls(dict(zip(some, results, strict=True)), edition)
+        return judgements
+
+    def _in_chunks(self, cases: Sequence[Case], packed: list[bytes]) -> list[Judgement]:
         """A loss takes the judgements of its whole chunk along, so from then on cases go singly."""
         began = time.monotonic()
         chunks, loss, _ = self._lane.run(judge_chunk, packed)
-        results: list[Judgement | Loss | None] = [each for chunk in chunks for each in chunk]
+        judgements = [each for chunk in chunks for each in chunk]
         if loss is None:
-            return results + [None] * (len(cases) - len(results))
+            return judgements + [verdict.not_run() for _ in cases[len(judgements) :]]
         self._losses.happened = True
-        self._losses.add(time.monotonic() - began)
-        lost = len(results) + loss.place
-        results += self.run(Judge.judgement, cases[len(results) : lost])
+        at = len(judgements) + loss.place
+        lost = cases[at]
+        loss = self._confirmed(Judge.judgement, lost, loss, lost.edition, began)
         self._lane.end()
-        results.append(self._confirm(Judge.judgement, cases[lost], loss))
-        return results + self.run(Judge.judgement, cases[lost + 1 :])
-
-    def _judgement(self, case: Case, result: Judgement | Loss | None) -> Judgement:
-        if not isinstance(result, Loss):
-            return result or verdict.not_run()
-        if not (result.is_second and (other := second_call(self._offer, case))):
-            return _of_loss(result)
-        # The verdict on the first call went with the worker.
-        first = self._judgement(case, self.run(Judge.first_call, [case])[0])
-        return verdict.of_both_calls(case, first, other, _of_loss(result))
-
-    def _results(self, cases: Sequence[Case], packed: list[bytes] | None) -> list[Judgement]:
-        if self._losses.happened or packed is None:
-            results = self.run(Judge.judgement, cases)
-        else:
-            results = self._in_chunks(cases, packed)
-        return list(map(self._judgement, cases, results))
+        judgements += self._singly(cases[len(judgements) : at])
+        judgements += self._with_first_calls({lost: loss}, lost.edition)
+        return judgements + self._singly(cases[at + 1 :])
 
     def judge(self, cases: Sequence[Case], packed: list[bytes] | None = None) -> list[Judgement]:
         """`packed` is what `pack` made of these cases, if that was done ahead."""
         if any(case.is_vast for case in cases):
             with _MEMORY:
-                return self._results(cases, None)
-        return self._results(cases, packed or pack(cases))
+                return self._singly(cases)
+        if self._losses.happened:
+            return self._singly(cases)
+        return self._in_chunks(cases, packed or pack(cases))

@@ -9,15 +9,16 @@ from opconform.errors import UsageError, describe
 
 # After one of these, CUDA fails every later call of the process.
 _STICKY = re.compile(
-    r"illegal ?(memory access|address|instruction)|misaligned ?address|device-side assert"
-    r"|launch ?failure|cudaErrorAssert",
+    r"CUDA_?Error_?(Illegal_?(Address|Instruction)|Misaligned_?Address|Assert|Launch_?Fail)"
+    r"|illegal (memory access|instruction) was encountered|device-side assert triggered"
+    r"|unspecified launch failure",
     re.IGNORECASE,
 )
 _NO_DEVICE = re.compile(r"NoDevice|InsufficientDriver|no CUDA-capable")
 # As CuPy, PyTorch and our own kernels word it.
 _NO_TOOLKIT = re.compile(
     r"libnvrtc|nvrtc64_|NVRTC could not build|CUDA (headers|root directory)"
-    r"|CUDA_(HOME|PATH)|nvcc.{0,40}not found"
+    r"|CUDA_HOME environment variable is not set|nvcc.{0,40}not found"
     r"|No such file or directory: '\S*nvcc|cannot open source file \"(cuda|vector_types)",
     re.IGNORECASE,
 )
@@ -42,7 +43,7 @@ def _use_devices() -> None:
 
 def is_lost(error: BaseException) -> bool:
     """Whether this error has left the device unusable."""
-    if re.search("cuda|hip", describe(error), re.IGNORECASE) and _STICKY.search(str(error)):
+    if _STICKY.search(str(error)):
         return True
     try:
         _use_devices()

@@ -17,6 +17,7 @@ from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.judging.calls import make_inputs
 from opconform.conformance.selection.plan import Plan
 from opconform.conformance.selection.selection import Selection
+from opconform.conformance.workers import worker
 
 RELEASED = Path(__file__).with_name("0.1.0")
 RECORDED = "int16 and (reflect or circular or full or full_like) or float32 and linear and forward"
@@ -211,7 +212,9 @@ def test_the_saved_run_and_sweep_render(cli, name):
 def test_the_sweep_is_the_same_today(cli):
     modes = "--mode", "linear", "--mode", "reflect"
     run = cli("sweep", "faulty.py", "--max", 4, *modes, "--jobs", 1, save=True)
-    assert run.saved["modes"] == json.loads(Path("sweep.json").read_text())["modes"]
+    old = json.loads(Path("sweep.json").read_text())["modes"]
+    assert {key: mode | old[key] for key, mode in run.saved["modes"].items()} == run.saved["modes"]
+    assert run.saved["modes"].keys() == old.keys()
 
 
 def test_the_vectors_still_grade(cli):
@@ -259,3 +262,12 @@ def test_the_public_imports_and_those_of_saved_reproducers_work():
         assert resize(np.float32(x), (1, 4), convention).ravel().tolist() == [0, 1, 3, 4]
     assert traced(np.float32(x), (1, 0)).ravel().tolist() == [0, 0, 4]
     assert callable(on_gpu)
+
+
+def test_crashes_in_newer_checks_cost_the_older_ones_no_turn(gate, monkeypatch):
+    monkeypatch.setattr(worker, "_TOLERANT_SECONDS", 2)
+    monkeypatch.setattr(worker, "_TOTAL_SECONDS", 2)
+    crash = "    if out is None:\n        __import__('time').sleep(0.5)\n        raise SystemExit\n"
+    run = gate("int16 and reflect", HERE, crash)
+    assert run.status == 0, run.output
+    assert min(run.counts["not_run"], run.counts["crash"]) > 0

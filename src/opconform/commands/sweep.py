@@ -55,7 +55,7 @@ def command(
         running = RunOptions(
             jobs=jobs, timeout=timeout, allow=allow, progress=options.progress, stop=stop
         )
-        swept = sweep(source, limit, running, names, convention)
+        swept = sweep(source, limit, running, names, convention, each_offered=bool(names))
         try:
             console.echo(sweep_text.render(swept))
         finally:

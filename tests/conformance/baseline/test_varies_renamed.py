@@ -33,3 +33,13 @@ def test_a_renamed_cause(cli, kernel, edits):
     gate(3, "", "--update-baseline")
     assert Path("known.toml").read_text().count("[[known]]") == 1
     assert 'cause = "input-modified"' in Path("known.toml").read_text()
+
+
+def test_another_fault_in_the_very_same_cases_is_no_renaming(cli, kernel):
+    def gate(result, *options):
+        path = kernel(f"def full(shape, value, dtype): return {result}")
+        return cli("check", path, "--case", "full:int8:3:value=1", "--baseline", "k.toml", *options)
+
+    gate("np.ones(shape)", "--update-baseline")
+    Path("k.toml").write_text(Path("k.toml").read_text().replace('reason = ""', "varies = true"))
+    assert [gate("np.zeros(shape)").status, gate("None").status] == [0, 1]

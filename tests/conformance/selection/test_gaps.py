@@ -62,3 +62,28 @@ def test_a_misspelt_function_and_an_imported_one_are_pointed_out(cli, kernel):
         "pad in my_kernels.py is PyTorch's own function, imported under that name.",
         "Not checked: pad_backwards in my_kernels.py is no operator; did you mean pad_backward?",
     ]
+
+
+def test_a_sweep_that_computed_nothing_or_lacks_a_named_mode_is_no_pass(cli, kernel):
+    declines = kernel("def pad(x, pad, mode): raise NotImplementedError", "declines.py")
+    run = cli("sweep", declines, "--max", 4, "--jobs", 1)
+    assert (run.status, "computed no pair at all" in run.output) == (1, True)
+    run = cli("sweep", kernel("pad = reference.pad"), "--mode", "reflect", "--mode", "bilinear")
+    assert (run.status, "has no interpolate for --mode bilinear" in run.output) == (2, True)
+
+
+def test_own_cases_that_need_another_kind_of_run_are_pointed_out(cli, kernel):
+    resize = "resize:float32:2x2:convention=opencv:mode=linear:to=3,3"
+    Path("pyproject.toml").write_text(OWN.replace("full:int16:3:value=1", resize))
+    run = cli("check", kernel("pad = reference.pad"), "--jobs", 1)
+    assert "Not checked: 1 of your cases, which run with --convention." in run.output
+
+
+def test_shards_of_two_versions_of_a_target_are_not_merged(cli, kernel):
+    for shard in (1, 2):
+        path = kernel(f"__version__ = '1.{shard}'\nfull = reference.full")
+        cli(
+            "check", path, "-k", "int8 or int16", "--shard", f"{shard}/2", "--json", f"{shard}.json"
+        )
+    run = cli("report", "1.json", "2.json")
+    assert (run.status, "version of the target" in run.output) == (2, True)
