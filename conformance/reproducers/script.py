@@ -9,10 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.judging.comparison import admits, expectation
+from opconform.conformance.judging.calls import make_inputs
+from opconform.conformance.judging.comparison import admits, expectations
 from opconform.conformance.judging.judge import Judge
 from opconform.conformance.reproducers import script_calls
-from opconform.conformance.reproducers.script_calls import MOST_LITERALS, array_literal
+from opconform.conformance.reproducers.script_calls import (
+    MOST_LITERALS,
+    array_literal,
+    dtype_in,
+    dtype_literal,
+)
 from opconform.implementations.loading.source import Source
 from opconform.spec.answers import Answer, Near
 from opconform.spec.dtypes import DTYPES, is_integral
@@ -30,14 +36,18 @@ _IMPORTS = {
     "": "from numpy import inf, nan",
     "= reference.": "from opconform import reference",
     "= Source(": "from opconform.implementations.targets import Source",
-    "SETTINGS[": "from opconform.spec.resample import SETTINGS",
 }
+# By the pattern of the names whose call shows the need for them.
 _HELPERS = {
     "view": """
 def view(values, strides, offset, length):
     # The values at these strides, in a buffer of filler that no kernel should touch.
-    buffer, size = {filler}, dtype.itemsize
-    x = np.ndarray(values.shape, dtype, buffer, offset * size, [s * size for s in strides])
+    kind, size = values.dtype, values.itemsize
+    if kind.kind in "biu":
+        buffer = np.full(length * size, 165, np.uint8).view(kind)
+    else:
+        buffer = np.full(length, nan, kind)
+    x = np.ndarray(values.shape, kind, buffer, offset * size, [s * size for s in strides])
     x[...] = values
     buffers.append((buffer, x, buffer.copy()))
     return x
@@ -45,22 +55,37 @@ def view(values, strides, offset, length):
     "tensor": """
 def tensor(x):
     whole = x if x.base is None else x.base
-    flat = torch.from_numpy(whole.reshape(-1).view(np.uint8)).view(torch.{dtype}).to({device!r})
+    flat = torch.from_numpy(whole.reshape(-1).view(np.uint8)).view(getattr(torch, x.dtype.name))
     offset = (x.ctypes.data - whole.ctypes.data) // x.itemsize
-    return flat.as_strided(x.shape, [s // x.itemsize for s in x.strides], offset)
+    return flat.to({device!r}).as_strided(x.shape, [s // x.itemsize for s in x.strides], offset)
+""",
+    "dense": """
+def dense(x):
+    copy = torch.empty(x.shape, dtype=getattr(torch, x.dtype.name))
+    copy.view(-1).view(torch.uint8).numpy()[:] = x.flatten().view(np.uint8)
+    return copy
 """,
     "on_gpu": """
 def on_gpu(x):
     start = cupy.asarray(x.base.view(np.uint8)).data + (x.ctypes.data - x.base.ctypes.data)
-    return cupy.ndarray(x.shape, dtype, start, x.strides)
+    return cupy.ndarray(x.shape, x.dtype, start, x.strides)
 """,
-    "array": """
+    "arrays?": """
 def array(result):
     if not isinstance(result, torch.Tensor):
         return np.asarray(result.get() if hasattr(result, "get") else result)
     result = result.detach().cpu()
     narrow = result.is_floating_point() and result.element_size() < 4
     return result.double().numpy().astype(dtype) if narrow else result.numpy()
+""",
+    "arrays": """
+def arrays(results, count):
+    assert isinstance(results, (tuple, list)) and len(results) == count, "the results differ"
+    return [array(each) for each in results]
+""",
+    "first": """
+def first(results):
+    return results[0] if isinstance(results, (tuple, list)) else results
 """,
 }
 
@@ -75,12 +100,16 @@ class Order:
     survives: bool
 
 
-def _expected(judge: Judge, order: Order, answer: Answer) -> Iterator[str]:
-    """Leaves `expected` and `tolerance`: by PyTorch if that shows the fault, else by the spec."""
-    case, tolerance = order.case, "0"
-    theirs = judge.witness.ask(case).values if case.operator.witnessed else None
+def _expected(judge: Judge, order: Order, answer: Answer, place: int | None) -> Iterator[str]:
+    """Leaves `expected` and `tolerance`: by PyTorch if that shows the fault, else by the spec.
+
+    `place` is that of the result, if there are several.
+    """
+    case, tolerance, index = order.case, "0", "" if place is None else f"[{place}]"
+    theirs = judge.witness.ask(case).only(place or 0).values if case.operator.witnessed else None
     by_pytorch = theirs is not None and admits(answer, theirs)
-    small = max(map(math.prod, (case.input_shape, answer.shape))) <= MOST_LITERALS
+    shapes = [case.input_shape, answer.shape, *(each.shape for each in case.operands().values())]
+    small = max(map(math.prod, shapes)) <= MOST_LITERALS
     if isinstance(answer, Near):
         bounds = np.broadcast_to(answer.bound, answer.exact.shape)
         bounds = bounds.max(axis=-1) * 2**0.5 if answer.dtype.kind == "c" else bounds
@@ -93,19 +122,20 @@ def _expected(judge: Judge, order: Order, answer: Answer) -> Iterator[str]:
             rounded = np.array([float(f"{1.01 * each:.3g}") for each in bounds.flat])
             tolerance = array_literal(rounded.reshape(bounds.shape), "float")
     if by_pytorch:
-        yield from script_calls.pytorch_call(case)
+        yield from script_calls.pytorch_call(case, index)
     elif small:
         yield "# By the spec, in exact arithmetic."
-        stored = "dtype" if tolerance == "0" else "None"
+        stored = dtype_in(case, answer.dtype) if tolerance == "0" else "None"
         yield f"expected = {array_literal(answer.values, stored)}"
     else:
-        yield script_calls.reference_call(case)
+        yield script_calls.reference_call(case, index)
     yield f"tolerance = {tolerance}"
 
 
-def _comparison(answer: Answer) -> Iterator[str]:
+def _comparison(case: Case, answer: Answer) -> Iterator[str]:
+    dtype = dtype_in(case, answer.dtype)
     yield 'print("expected", expected, "got", got, sep="\\n")'
-    yield "assert (got.shape, got.dtype) == (expected.shape, dtype), (got.shape, got.dtype)"
+    yield f"assert (got.shape, got.dtype) == (expected.shape, {dtype}), (got.shape, got.dtype)"
     if is_integral(answer.dtype) and not isinstance(answer, Near):
         yield 'assert (got == expected).all(), "the values differ"'
         return
@@ -116,7 +146,7 @@ def _comparison(answer: Answer) -> Iterator[str]:
         yield 'assert same_sign[got == 0].all(), "the sign of a zero differs"'
 
 
-def _memory(case: Case, has_out: bool) -> Iterator[str]:
+def _memory(case: Case, has_out: bool, several: bool) -> Iterator[str]:
     written = "x" if case.operator.in_place else "out" if has_out else None
     yield "for buffer, part, before in buffers:"
     if written:
@@ -125,41 +155,54 @@ def _memory(case: Case, has_out: bool) -> Iterator[str]:
         yield "        np.ndarray(part.shape, dtype, before, start, part.strides)[...] = part"
     yield '    assert buffer.tobytes() == before.tobytes(), "it wrote outside its result"'
     if case.operator.operands and not written:
-        yield 'assert not np.shares_memory(got, x), "the result is a view of the input"'
+        shared = "np.shares_memory(got, part)"
+        if several:
+            shared = "any(np.shares_memory(each, part) for each in results)"
+        yield f'    assert not {shared}, "the result is a view of the input"'
     if case.after:
-        yield 'assert earlier.tobytes() == kept.tobytes(), "the earlier result was overwritten"'
+        yield f'assert {_earlier_bytes(several)} == kept, "the earlier result was overwritten"'
+
+
+def _earlier_bytes(several: bool) -> str:
+    return "[each.tobytes() for each in earlier]" if several else "earlier.tobytes()"
 
 
 def _body(judge: Judge, order: Order) -> Iterator[str]:
     case, offer = order.case, judge.target.offer
-    own = f"{case.dtype!r}" if hasattr(np, case.dtype) else f"ml_dtypes.{case.dtype}"
-    yield f"dtype, buffers = np.dtype({own}), []"
+    operands = {name: each.view.copy() for name, each in make_inputs(case).items()}
+    answers = [each.answer for each in expectations(case, operands)]
+    count, several = len(answers), len(answers) > 1
+    yield f"dtype, buffers = {dtype_literal(DTYPES[case.dtype])}, []"
     yield from script_calls.loading(order.source, offer.signatures[case.op].operator)
     if case.after:
         yield "\n# A call with the same shapes goes first."
-        yield from script_calls.target_call(offer, case.earlier(), "earlier")
-        yield "kept, buffers = earlier.copy(), []"
-    lines = list(script_calls.target_call(offer, case, "got"))
-    answer = expectation(case).answer
-    if answer is None:
+        yield from script_calls.target_call(offer, case.earlier(), "earlier", count)
+        yield f"kept, buffers = {_earlier_bytes(several)}, []"
+    place = judge.trial(case).judgement.result if several and order.survives else 0
+    if (answer := answers[place]) is None:
+        # Several results are not read, since an error in that would pass for a refusal.
+        read = 1 if len(case.operator.results) == 1 else 0
+        lines = list(script_calls.target_call(offer, case, "got", read))
         yield "\ntry:"
         yield textwrap.indent("\n".join(lines), "    ")
         yield 'except Exception as error:\n    print("refused:", error)\nelse:'
         yield f'    raise AssertionError("it accepts a call that {case.ruling.rule} refuses")'
         return
+    lines = list(script_calls.target_call(offer, case, "results" if several else "got", count))
     yield from ("", *lines)
-    yield from _memory(case, any(line.startswith("out = ") for line in lines))
-    yield from ("", *_expected(judge, order, answer), *_comparison(answer))
+    if several:
+        yield f"got = results[{place}]  # {case.operator.results[place]}"
+    yield from _memory(case, any(line.startswith("out = ") for line in lines), several)
+    yield ""
+    yield from _expected(judge, order, answer, place if several else None)
+    yield from _comparison(case, answer)
 
 
 def script(judge: Judge, order: Order) -> str:
-    body, dtype = "\n".join(_body(judge, order)), order.case.dtype
-    filler = "np.full(length, nan, dtype)"
-    if is_integral(DTYPES[dtype]):
-        filler = "np.full(length * dtype.itemsize, 165, np.uint8).view(dtype)"
+    body = "\n".join(_body(judge, order))
     device = judge.target.offer.library.partition(":")[2] or "cpu"
     helpers = [
-        text.format(filler=filler, dtype=dtype, device=device)
+        text.format(device=device)
         for name, text in _HELPERS.items()
         if re.search(rf"[ (]{name}\(", body)
     ]

@@ -1,8 +1,8 @@
-"""The lines of a reproducer that make a case's input, and call the target or PyTorch with it."""
+"""The lines of a reproducer that make a case's operands, and call the target or PyTorch."""
 
 import textwrap
-from collections.abc import Iterator
-from dataclasses import asdict, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,8 @@ from opconform.implementations.loading import python_files
 from opconform.implementations.loading.functions import Function, Signature
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import Offer
-from opconform.spec.dtypes import Array, is_integral
-from opconform.spec.resize.by_convention import ByConvention
+from opconform.spec.dtypes import Array, DType, is_integral, name_of
+from opconform.spec.operators import OPERATORS
 
 MOST_LITERALS = 400
 _HOLDERS = {"torch": "tensor({})", "jax": "jax.numpy.asarray({})", "cupy": "on_gpu({})"}
@@ -34,6 +34,11 @@ def _literal(value: Any) -> str:
         return f"complex({_literal(value.real)}, {_literal(value.imag)})"
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
+    if is_dataclass(value) and not isinstance(value, type):
+        kind = type(value)
+        options = {name: getattr(each, "value", each) for name, each in asdict(value).items()}
+        made = f"{kind.__name__}({_listed([], options)})"
+        return f"importlib.import_module({kind.__module__!r}).{made}"
     negative_nan = isinstance(value, float) and np.isnan(value) and np.signbit(value)
     return "-nan" if negative_nan else repr(value)
 
@@ -46,14 +51,27 @@ def array_literal(values: Array, dtype: str = "dtype") -> str:
     return textwrap.fill(text, 90, subsequent_indent="    ", break_on_hyphens=False)
 
 
-def _values(case: Case, x: Array) -> str:
+def dtype_literal(dtype: DType) -> str:
+    name = name_of(dtype)
+    return f"np.dtype({name!r})" if hasattr(np, name) else f"np.dtype(ml_dtypes.{name})"
+
+
+def dtype_in(case: Case, dtype: DType) -> str:
+    """A script has the case's own dtype in a variable."""
+    return "dtype" if name_of(dtype) == case.dtype else dtype_literal(dtype)
+
+
+def _values(case: Case, name: str, x: Array) -> str:
     """Large inputs are made anew, with values of the same kind."""
+    dtype = dtype_in(case, x.dtype)
     if x.size <= MOST_LITERALS:
-        return array_literal(x)
-    if case.data == "constant":
-        return f"np.full({x.shape}, {_literal(x.flat[0].item())}, dtype)"
+        return array_literal(x, dtype)
+    if case.operands()[name].data == "constant":
+        return f"np.full({x.shape}, {_literal(x.flat[0].item())}, {dtype})"
     low, high = (0, 120) if is_integral(x.dtype) else (-1, 1)
-    return f"np.random.default_rng(0).uniform({low}, {high}, {x.shape}).astype(dtype)"
+    # Each operand has its own seed, so that no two are equal.
+    seed = list(case.operands()).index(name)
+    return f"np.random.default_rng({seed}).uniform({low}, {high}, {x.shape}).astype({dtype})"
 
 
 def _view(guarded: Guarded, values: str) -> str:
@@ -66,14 +84,42 @@ def _listed(leading: list[Any], keywords: dict[str, Any]) -> str:
     return ", ".join([*map(_literal, leading), *named])
 
 
-def _arguments(signature: Signature, case: Case, x: str) -> tuple[list[Any], dict[str, Any]]:
-    leading, keywords = arguments(signature, case, dict.fromkeys(("x", "grad_output"), _Code(x)))
-    leading = [_Code("dtype") if isinstance(each, np.dtype) else each for each in leading]
-    if isinstance(case.call, ByConvention):
-        setting = case.call.convention
-        options = {name: getattr(v, "value", v) for name, v in asdict(setting).items()}
-        leading[-1] = _Code(f"SETTINGS[{setting.name!r}]({_listed([], options)})")
-    return leading, keywords
+def _arguments(
+    signature: Signature, case: Case, operands: Mapping[str, str], dtype: str = "dtype"
+) -> tuple[list[Any], dict[str, Any]]:
+    leading, keywords = arguments(signature, case, {n: _Code(code) for n, code in operands.items()})
+    return [_Code(dtype) if isinstance(each, np.dtype) else each for each in leading], keywords
+
+
+def _open_signature(operator: str) -> Signature:
+    return Function(operator, lambda *leading, **keywords: None).signature
+
+
+def _leaves(case: Case) -> dict[str, str]:
+    """The variable that is differentiated, for each forward operand."""
+    return {name: f"{name}_leaf" for name in OPERATORS[case.operator.gradient_of].operands}
+
+
+def _differentiated(case: Case, call: str, hold: str) -> Iterator[str]:
+    """Leaves a gradient for each forward operand in `gradients`.
+
+    `call` is made on the leaves, and `hold` is the code that hands an array to the library.
+    """
+    leaves = _leaves(case)
+    variables = {name: name for name in case.operands()}
+    at = [hold.format(variables.get(name, f"np.ones({case.shape}, dtype)")) for name in leaves]
+    grad = hold.format("grad_output")
+    listed = ", ".join(leaves.values())
+    if len(OPERATORS[case.operator.gradient_of].results) > 1:
+        call = f"first({call})"
+    if hold == _HOLDERS["jax"]:
+        yield f"backward = jax.vjp(lambda {listed}: {call}, {', '.join(at)})[1]"
+        yield f"gradients = backward({grad})"
+        return
+    for leaf, values in zip(leaves.values(), at, strict=True):
+        yield f"{leaf} = {values}.requires_grad_()"
+    yield f"gradients = torch.autograd.grad({call}, [{listed}], {grad})"
+    yield "gradients = [each.clone() for each in gradients]"
 
 
 def loading(source: Source, operator: str) -> Iterator[str]:
@@ -95,15 +141,20 @@ def loading(source: Source, operator: str) -> Iterator[str]:
         yield f"kernel = importlib.import_module({source.place!r}).{name}"
 
 
-def target_call(offer: Offer, case: Case, name: str) -> Iterator[str]:
-    """Leaves the input in `values` and `x`, any destination in `out`, and the result in `name`."""
+def target_call(offer: Offer, case: Case, name: str, count: int) -> Iterator[str]:
+    """Leaves each operand under its own name, and any destination in `out`.
+
+    `count` results are read into `name`: one as an array, several as a list of them. With 0,
+    that has whatever was returned.
+    """
     library, signature = offer.library.partition(":")[0], offer.signatures[case.op]
-    held, automatic = _HOLDERS.get(library, "{}").format, signature.operator != case.op
+    hold, automatic = _HOLDERS.get(library, "{}").format, signature.operator != case.op
     inputs = make_inputs(case)
-    if x := next(iter(inputs.values()), None):
-        yield f"values = {_values(case, x.view)}"
-        yield f"x = {_view(x, 'values')}"
-    leading, keywords = _arguments(signature, case, "leaf" if automatic else held("x"))
+    for operand, guarded in inputs.items():
+        yield f"values = {_values(case, operand, guarded.view)}"
+        yield f"{operand} = {_view(guarded, 'values')}"
+    held = {operand: hold(operand) for operand in inputs}
+    leading, keywords = _arguments(signature, case, _leaves(case) if automatic else held)
     written = None
     if out := destination(offer, case):
         yield f"out = {_view(out, f'np.full({case.result_shape}, 85, dtype)')}"
@@ -112,37 +163,35 @@ def target_call(offer: Offer, case: Case, name: str) -> Iterator[str]:
         written, leading[0] = "x", _Code("written")
     defaults = {slot: _Code(text) for slot, text in signature.slots.items()}
     call = f"kernel({_listed(*signature.arranged(leading, keywords, defaults))})"
-    at = _values(case, inputs["x"].view) if "x" in inputs else f"np.ones({case.shape}, dtype)"
-    if automatic and library == "jax":
-        yield f"backward = jax.vjp(lambda leaf: {call}, jax.numpy.asarray({at}))[1]"
-        call = f"backward({held('x')})[0]"
-    elif automatic:
-        yield f"leaf = tensor({at}).requires_grad_()"
-        call = f"torch.autograd.grad({call}, leaf, tensor(x))[0].clone()"
-    if written:
-        yield from (f"written = {held(written)}", call)
-    yield f"{name} = array({'written' if written else call})"
+    if automatic:
+        yield from _differentiated(case, call, _HOLDERS[library])
+        call = "gradients" if count > 1 else "gradients[0]"
+    elif written:
+        yield from (f"written = {hold(written)}", call)
+        call = "written"
+    read = {0: call, 1: f"array({call})"}.get(count, f"arrays({call}, {count})")
+    yield f"{name} = {read}"
 
 
-def pytorch_call(case: Case) -> Iterator[str]:
-    """Leaves PyTorch's result in `expected`."""
-    dtype = f"torch.{case.dtype}"
-    every = {field: getattr(case.call, field.name) for field in fields(case.operator.call)}
-    given = {field.name: value for field, value in every.items() if value is not field.default}
-    if case.operator.family == "fill":
-        value = _literal(given["value"])
-        yield f"expected = array(torch.full({case.shape}, {value}, dtype={dtype}))"
-        return
-    yield f"dense = torch.from_numpy(x.flatten().view(np.uint8)).view({dtype}).reshape(x.shape)"
-    first = _Code("leaf" if case.operator.backward else "dense")
-    call = f"torch.{case.operator.pytorch}({_listed([first], given)})"
-    if case.operator.backward:
-        yield f"leaf = torch.ones({case.shape}, dtype={dtype}, requires_grad=True)"
-        call = f"torch.autograd.grad({call}, leaf, dense)[0]"
-    yield f"expected = array({call})"
+def pytorch_call(case: Case, index: str) -> Iterator[str]:
+    """Leaves PyTorch's result in `expected`. `index` picks it from several, or is empty."""
+    operator, dtype = case.operator, f"torch.{case.dtype}"
+    held = {name: f"dense({name})" for name in case.operands()}
+    if not operator.reads_values:
+        held = dict.fromkeys(held, f"torch.empty({case.shape}, dtype={dtype})")
+    signature = _open_signature(operator.gradient_of or case.op)
+    operands = _leaves(case) if operator.backward else held
+    leading, keywords = _arguments(signature, case, operands, dtype)
+    if not operator.operands:  # PyTorch takes the dtype by name
+        keywords["dtype"] = leading.pop()
+    call = f"torch.{operator.pytorch}({_listed(leading, keywords)})"
+    if operator.backward:
+        yield from _differentiated(case, call, "dense({})")
+        call, index = "gradients", index or "[0]"
+    yield f"expected = array({call}{index})"
 
 
-def reference_call(case: Case) -> str:
+def reference_call(case: Case, index: str) -> str:
     """For a result that is too large to write out, and that PyTorch does not have."""
-    takes_anything = Function(case.op, lambda *leading, **keywords: None).signature
-    return f"expected = reference.{case.op}({_listed(*_arguments(takes_anything, case, 'x'))})"
+    given = _arguments(_open_signature(case.op), case, {name: name for name in case.operands()})
+    return f"expected = reference.{case.op}({_listed(*given)}){index}"
