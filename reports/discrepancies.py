@@ -10,9 +10,11 @@ from opconform.conformance.cases.ids import parse_case
 from opconform.conformance.discrepancies.survey import Discrepancy, Survey
 from opconform.conformance.results.record import Environment
 from opconform.conformance.sweep.families import pairing
+from opconform.conformance.sweep.resize.lengths import mode_key
 from opconform.conformance.sweep.run import Swept
 from opconform.reports import terminal, wording
 from opconform.reports.wording import counted, plain
+from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.rules import quirks
 
 _HEADLINE_MODES = {
@@ -74,9 +76,7 @@ def _mode_of(discrepancy: Discrepancy) -> str:
     call = case.call
     if case.dtype != "float32" or any(getattr(call, n, None) for n in ("scale_factor", "value")):
         return ""
-    antialias = getattr(call, "antialias", False) and call.mode != "lanczos"
-    corners = bool(getattr(call, "align_corners", False))
-    return call.mode + "+corners" * corners + "+antialias" * antialias
+    return mode_key(call) if isinstance(call, Interpolate) else call.mode
 
 
 def _discrepancy(name: str, survey: Survey, each: Discrepancy) -> Iterator[str]:
@@ -107,12 +107,11 @@ def _system(name: str, survey: Survey) -> Iterator[str]:
     target = survey.run.targets[0]
     sample = f" sampled from {target.sampled_from:,}" if target.sampled_from else ""
     not_run = target.counts["not_run"]
+    lost = f" {not_run:,} were not run, after too many crashes." if not_run else ""
     yield f"## {name}"
     yield (
         f"{plain(target.about)}. Of {counted(target.cases)}{sample}, it computed "
-        f"{target.computed:,}, and {target.failing - not_run:,} failed."
-        + f" {not_run:,} were not run, after too many crashes."
-        * bool(not_run)
+        f"{target.computed:,}, and {target.failing - not_run:,} failed.{lost}"
     )
     if survey.sweep:
         modes = {key: mode for key, mode in survey.sweep.modes.items() if _count(mode) != "-"}
@@ -135,7 +134,7 @@ def _pytorch(environment: Environment) -> Iterator[str]:
     )
     for rule in quirks():
         if environment.quirks[rule.id]:
-            differs = [("spec", rule.gives)] * (rule.gives != rule.pytorch)
+            differs = [("spec", rule.gives)] if rule.gives != rule.pytorch else []
             rows = [("example", rule.example), *differs, ("PyTorch", rule.pytorch)]
             yield f"### {rule.title} ({rule.id})"
             yield rule.text

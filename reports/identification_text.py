@@ -9,7 +9,7 @@ from opconform.reports.terminal import table
 from opconform.reports.wording import plain
 
 _WIDTH = 88
-_MOST_GROUPS = 8
+_MOST_SETS = 8
 
 
 def _call(keywords: dict[str, Any]) -> str:
@@ -33,12 +33,12 @@ def _rows(traced: Traced) -> Iterator[tuple[str, str]]:
     if not traced.fits:
         unlike = "" if traced.closest else ", and the output is unlike any resize of the input"
         yield "fits", f"nothing: no known convention explains this{unlike}"
-    for place, group in enumerate(traced.groups[:_MOST_GROUPS]):
-        listed = ", ".join(name.replace(" ", "\0") for name in group)
+    for place, alike in enumerate(traced.groups[:_MOST_SETS]):
+        listed = ", ".join(name.replace(" ", "\0") for name in alike)
         lines = textwrap.wrap(listed, _WIDTH, break_long_words=False, break_on_hyphens=False)
         for number, line in enumerate(lines):
             yield "" if number else "or" if place else "fits", line.replace("\0", " ")
-    if (more := len(traced.groups) - _MOST_GROUPS) > 0:
+    if (more := len(traced.groups) - _MOST_SETS) > 0:
         yield "or", f"{more} more: this data tells little, so try opconform probe"
     if traced.separating:
         yield "to tell apart", "resize " + ", ".join(f"{n} -> {m}" for n, m in traced.separating)

@@ -26,7 +26,7 @@ def _fence(text: str, least: int) -> str:
 
 def _code(text: str) -> str:
     text = plain(text)[:_LONGEST_LINE]
-    space = " " * (not text or "`" in text)
+    space = " " if not text or "`" in text else ""
     return f"{_fence(text, 1)}{space}{text}{space}{_fence(text, 1)}"
 
 
@@ -73,7 +73,8 @@ def _findings(run: Run) -> Iterator[str]:
     for target, each in sorted(every, key=lambda pair: pair[1].known is not None):
         found = each.finding
         title = f"{target.name}: {found.op} {found.cause}, {counted(found.cases)}"
-        rows = [("reason", each.reason)] * bool(each.reason) + wording.details(found)
+        rows = [("reason", each.reason)] if each.reason else []
+        rows += wording.details(found)
         yield _folded(each.label, title, f"{wording.summary(found)}\n{terminal.table(rows, 0)}")
 
 

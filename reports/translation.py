@@ -33,12 +33,12 @@ def _sizes(pairs: list[Pair], total: int) -> str:
     if side**2 == total and pairs == [(n, 1) for n in range(2, side + 1)]:
         return "  every reduction to width 1"
     # A no-break space keeps each input length on one line with its first output.
-    groups = (
-        f"{n}\N{NO-BREAK SPACE}->\N{NO-BREAK SPACE}{', '.join(str(m) for _, m in group)}"
-        for n, group in itertools.groupby(pairs, lambda pair: pair[0])
+    rows = (
+        f"{n}\N{NO-BREAK SPACE}->\N{NO-BREAK SPACE}{', '.join(str(m) for _, m in row)}"
+        for n, row in itertools.groupby(pairs, lambda pair: pair[0])
     )
     more = " ... (--json saves all)"
-    lines = textwrap.wrap(";  ".join(groups), 96, max_lines=_MOST_LINES, placeholder=more)
+    lines = textwrap.wrap(";  ".join(rows), 96, max_lines=_MOST_LINES, placeholder=more)
     return textwrap.indent("\n".join(lines), "  ").replace("\N{NO-BREAK SPACE}", " ")
 
 

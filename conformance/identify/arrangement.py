@@ -22,7 +22,9 @@ def _resized_axes(shape: Shape, out: Shape, layout: str | None) -> list[int]:
     moved, rank = changed(shape, out), len(shape)
     first, last = _usual(rank, False), _usual(rank, True)
     if layout is None:
-        guesses = [[2]] * (rank == 3) + [first, last, list(range(max(rank - 3, 0), rank))]
+        guesses = [first, last, list(range(max(rank - 3, 0), rank))]
+        if rank == 3:
+            guesses.insert(0, [2])
         # Only an image's channels are this few, beside a height and width that are more.
         if rank in (3, 4) and shape[-1] <= 4 < min(shape[-3:-1]):
             guesses.insert(0, last)

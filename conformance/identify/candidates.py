@@ -1,4 +1,4 @@
-"""The conventions that data may be traced to: PyTorch's calls, and every preset's settings."""
+"""The conventions that data may be traced to: PyTorch's calls, and every preset's options."""
 
 import itertools
 import math
@@ -98,19 +98,19 @@ def _pytorch(count: int) -> Iterator[Interpolate]:
             yield call
 
 
-def _settings(preset: type[Preset], dtype: DType) -> Iterator[Candidate]:
+def _of_preset(preset: type[Preset], dtype: DType) -> Iterator[Candidate]:
     """One for each convention. Those that need an unknown number, or fit anything, are left out."""
     seen = set()
-    for setting in preset.combinations():
-        candidate = Candidate(f"{preset.name} {setting.key}", setting)
-        if getattr(setting, "constant", 0) or getattr(setting, "border", "") == "undefined":
+    for options in preset.combinations():
+        candidate = Candidate(f"{preset.name} {options.key}", options)
+        if getattr(options, "constant", 0) or getattr(options, "border", "") == "undefined":
             continue
         plans = [candidate.plan((1, n, n), (1, m, m), dtype) for n, m in ((3, 5), (5, 3))]
         essence = tuple(
             each and each.convention.essential(integers=is_integral(dtype)) for each in plans
         )
-        if any(plans) and (setting.mode, essence) not in seen:
-            seen.add((setting.mode, essence))
+        if any(plans) and (options.mode, essence) not in seen:
+            seen.add((options.mode, essence))
             yield candidate
 
 
@@ -121,8 +121,8 @@ def candidates(count: int, dtype: DType) -> list[Candidate]:
     for preset in PRESETS.values():
         stored = dtype if name_of(dtype) in preset.dtypes else DTYPES["float32"]
         copies_only = is_integral(dtype) and stored != dtype
-        settings = _settings(preset, stored)
-        found += (each for each in settings if not copies_only or "nearest" in each.how.mode)
+        own = _of_preset(preset, stored)
+        found += (each for each in own if not copies_only or "nearest" in each.how.mode)
     return found + [Candidate(name, convention) for name, convention in _BARE.items()]
 
 

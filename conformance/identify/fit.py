@@ -204,19 +204,19 @@ def trace(samples: Sequence[Sample]) -> Traced:
     tracer, first = _Tracer(samples), samples[0]
     count = first.x.ndim - 1
     fitting = list(filter(tracer.fits, candidates(count, first.x.dtype)))
-    groups, separating = separate(fitting)
+    alike, separating = separate(fitting)
     # Some scale factor often happens to pick another library's sources, so it is the last resort.
     if len(samples) == 1 and not fitting:
         scaled = [each for each in by_scale(first.x.shape, first.y.shape) if tracer.fits(each)]
         # Neighbouring scales pick the same sources; the plainest of each mode stands for them.
         plainest = list({each.name.split()[1]: each for each in reversed(scaled)}.values())
         fitting = plainest[::-1]
-        groups = [fitting] * bool(fitting)
+        alike = [fitting] if fitting else []
     calls = [tracer.keywords(each) for each in fitting if isinstance(each.how, Interpolate)]
     return Traced(
         fits=[each.name for each in fitting],
         torch=calls,
-        groups=[[each.name for each in group] for group in groups],
+        groups=[[each.name for each in same] for same in alike],
         separating=separating,
         closest=None if calls else tracer.closest(fitting),
     )

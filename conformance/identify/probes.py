@@ -141,4 +141,4 @@ def brought_back(folder: Path) -> tuple[list[Sample], list[str]]:
         raise UsageError(f"{folder} has no output yet: see {folder / 'README.txt'}")
     if len({each.x.dtype for each in samples}) > 1:
         raise UsageError(f"the outputs in {folder} differ in their dtype")
-    return samples, [f"No output for {', '.join(missing)}."] * bool(missing)
+    return samples, [f"No output for {', '.join(missing)}."] if missing else []

@@ -101,12 +101,9 @@ def _modes(lacks_mode: bool) -> dict[str, ResizeMode]:
     """A function with no `mode` is asked at each rank, with the options that it may have."""
     if not lacks_mode:
         return {mode_key(each.call): each for each in pytorch_calls()}
+    calls = (Interpolate(), Interpolate(align_corners=True), Interpolate(antialias=True))
     return {
-        name + "+corners" * corners + "+antialias" * antialias: ResizeMode(
-            Interpolate(align_corners=corners or None, antialias=antialias), rank
-        )
-        for name, rank in (("4-D", 4), ("3-D", 3), ("5-D", 5))
-        for corners, antialias in ((False, False), (True, False), (False, True))
+        mode_key(call, f"{rank}-D"): ResizeMode(call, rank) for rank in (4, 3, 5) for call in calls
     }
 
 

@@ -54,7 +54,8 @@ def _case(draw: Draw, shape: Sequence[int], pairs: Sequence[Pair], **details: An
 
 
 def _shape(draw: Draw, rank: int, padded: int) -> Shape:
-    top = 3 if rank > 5 else 6 + 3 * (draw.round % 3) * (padded < 3)
+    growth = 3 * (draw.round % 3) if padded < 3 else 0
+    top = 3 if rank > 5 else 6 + growth
     padded_lengths = draw.distinct(padded, 3, top) if padded < 4 else (3, 2, 4, 2, 3)[:padded]
     return (*draw.distinct(rank - padded, 2, 3), *padded_lengths)
 
@@ -252,7 +253,9 @@ def _refusals(draw: Draw) -> Iterator[Case]:
     yield valid
     assert isinstance(valid.call, Pad)
     changes: list[dict[str, Any]] = [{"pad": (1, 2, 1)}, {"pad": (1,)}, {"pad": (1, 0) * 4}]
-    changes += [{"pad": (1.5, 1)}] + [{"value": 1.0}] * (draw.cell.mode != "constant")
+    changes.append({"pad": (1.5, 1)})
+    if draw.cell.mode != "constant":
+        changes.append({"value": 1.0})
     for change in draw.share(changes, 2):
         yield replace(valid, call=replace(valid.call, **change))
 

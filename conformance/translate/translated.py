@@ -1,4 +1,4 @@
-"""The other side of a translation: a library with the settings that were printed."""
+"""The other side of a translation: a library with the options that were printed."""
 
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
@@ -22,20 +22,20 @@ from opconform.spec.resize.presets.preset import NOT_MODELLED
 from opconform.spec.rules import Refused
 
 
-def _by_preset(x: Array, shape: Shape, settings: Preset) -> Array:
-    if x.dtype.name not in settings.dtypes:
+def _by_preset(x: Array, shape: Shape, preset: Preset) -> Array:
+    if x.dtype.name not in preset.dtypes:
         raise Unsupported(f"the preset does not describe {x.dtype}")
     try:
-        return reference.resize(x, shape, settings)
+        return reference.resize(x, shape, preset)
     except Refused as refusal:
         if refusal.rule in (NOT_MODELLED, "preset.options.1"):
             raise Unsupported(refusal.reason) from None
         raise
 
 
-def _exactly(x: Array, shape: Shape, settings: Preset) -> Array:
-    """What the settings mean, with none of the library's rounding."""
-    plan, exact = settings.lower(x.shape, shape, x.dtype), (Precision.FLOAT64, Order.PRODUCT)
+def _exactly(x: Array, shape: Shape, preset: Preset) -> Array:
+    """What the preset's options mean, with none of the library's rounding."""
+    plan, exact = preset.lower(x.shape, shape, x.dtype), (Precision.FLOAT64, Order.PRODUCT)
     axes = tuple(
         (at, replace(a, convention=replace(a.convention, precision=exact[0], order=exact[1])))
         for at, a in plan.axes
@@ -45,7 +45,7 @@ def _exactly(x: Array, shape: Shape, settings: Preset) -> Array:
 
 @dataclass(frozen=True)
 class Other(Source):
-    """The library, or else its preset. With `fixed` it keeps those settings whatever the mode.
+    """The library, or else its preset. With `fixed` it keeps those options whatever the mode.
 
     One that takes a scale or a size gets `scales` at every size, or else sizes at every size.
     """
@@ -74,8 +74,8 @@ class Other(Source):
                 return self._interpolate(real.resize if real else _by_preset, x, options)
             if real is None:
                 raise Unsupported("the preset does not describe scales")
-            settings = LIBRARIES[self.library].settings(Interpolate(**options), True)
-            return real.by_scales(x, settings, self.scales)
+            preset = LIBRARIES[self.library].closest(Interpolate(**options), True)
+            return real.by_scales(x, preset, self.scales)
 
         pad = getattr(real, "pad", None)
         return SimpleNamespace(
@@ -83,7 +83,7 @@ class Other(Source):
         )
 
     def means_the_same(self, case: Case) -> bool | None:
-        """Whether the settings, in exact arithmetic, give an answer of PyTorch's. None: unknown."""
+        """Whether the options, in exact arithmetic, give an answer of PyTorch's. None: unknown."""
         if case.op != "interpolate" or self.scales or DTYPES[case.dtype].kind != "f":
             return None
         x = generate("noise", case.shape, DTYPES[case.dtype], 0)
@@ -95,7 +95,7 @@ class Other(Source):
         return admits(expected.answer, y) or any(admits(e.answer, y) for e in expected.others())
 
 
-def other(library: str, ggml_lib: str | None, **settings: Any) -> Other:
+def other(library: str, ggml_lib: str | None, **fields: Any) -> Other:
     is_here = (library == "ggml" and ggml_lib) or not BUILTINS[library].missing()
     text = library if is_here else f"preset:{library}"
-    return Other(text, ggml_lib=ggml_lib, library=library, **settings)
+    return Other(text, ggml_lib=ggml_lib, library=library, **fields)

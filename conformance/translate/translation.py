@@ -1,4 +1,4 @@
-"""A call in another library's settings, or the reverse, run beside PyTorch at every size."""
+"""A call in another library's options, or the reverse, run beside PyTorch at every size."""
 
 import itertools
 import math
@@ -82,15 +82,16 @@ def _written(call: Interpolate | Pad, letters: Sequence[object] = ()) -> str:
     options = {k: v for k, v in given.items() if v is not None and (v or k != "antialias")}
     if isinstance(call, Pad):
         return spellings.written("F.pad", "x", options.pop("pad"), **options)
-    size = [f"size={call.size or spellings.listed(letters[2:])}"] * (call.scale_factor is None)
+    size = (
+        [f"size={call.size or spellings.listed(letters[2:])}"] if call.scale_factor is None else []
+    )
     return spellings.written("F.interpolate", "x", *size, **options)
 
 
 def _rank(call: Interpolate | Pad) -> int:
     if isinstance(call, Pad):
-        return max(
-            len(call.pad) // 2 + 2 * (call.mode != "constant"), 4 * (call.mode == "constant")
-        )
+        padded = len(call.pad) // 2
+        return max(padded, 4) if call.mode == "constant" else padded + 2
     lengths = [len(each) for each in (call.size, call.scale_factor) if isinstance(each, tuple)]
     ranks = resize.MODES[call.mode].ranks
     return 2 + lengths[0] if lengths else 4 if 4 in ranks else ranks[0]
@@ -207,7 +208,7 @@ def _scales(library: str, call: Interpolate | Pad, shape: Shape) -> tuple[float,
 
 
 def _spelled(library: str, call: Interpolate | Pad, rank: int, shape: Shape | None) -> str:
-    """Raises Unsupported if the library has no such settings."""
+    """Raises Unsupported if the library has no such options."""
     if isinstance(call, Pad):
         if library not in spellings.PADS:
             raise Unsupported("opconform runs only its resize")
@@ -217,10 +218,10 @@ def _spelled(library: str, call: Interpolate | Pad, rank: int, shape: Shape | No
         lengths = list(call.out_shape(shape))
     elif call.size:
         lengths[2:] = call.out_shape((1,) * rank)[2:]
-    settings = LIBRARIES[library].settings(call, False)
+    preset = LIBRARIES[library].closest(call, False)
     if scales := _scales(library, call, shape or (_ROOMY,) * rank):
-        return spellings.SCALED[library](settings, scales)
-    return spellings.RESIZES[library](settings, LIBRARIES[library].own_shape(lengths, settings))
+        return spellings.SCALED[library](preset, scales)
+    return spellings.RESIZES[library](preset, LIBRARIES[library].own_shape(lengths, preset))
 
 
 def to_library(

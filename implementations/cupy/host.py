@@ -47,9 +47,9 @@ def _build(code: str) -> ctypes.CDLL:
 @lru_cache(maxsize=1024)
 def _check_limits(grid: Shape, block: Shape, size: int) -> None:
     """Refuses a launch that CUDA would refuse, or that host.h cannot model."""
-    for what, lengths, limits in (("grid", grid, _GRID_LIMITS), ("block", block, _BLOCK_LIMITS)):
-        if not all(1 <= length <= limit for length, limit in zip(lengths, limits, strict=False)):
-            raise RuntimeError(f"invalid configuration: {what} {lengths} is not within {limits}")
+    for what, lengths, most in (("grid", grid, _GRID_LIMITS), ("block", block, _BLOCK_LIMITS)):
+        if not all(1 <= length <= limit for length, limit in zip(lengths, most, strict=False)):
+            raise RuntimeError(f"invalid configuration: {what} {lengths} is not within {most}")
     if math.prod(block) > _MOST_THREADS:
         raise RuntimeError(f"invalid configuration: block {block} has over {_MOST_THREADS} threads")
     if size > _MOST_ARGUMENT_BYTES:

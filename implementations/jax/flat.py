@@ -76,8 +76,8 @@ def gather(x: Array, passes: Passes, constant: Array) -> Array:
 
 @cache
 def _limits(dtype: DType) -> list[int]:
-    limits: list[int] = np.array(saturation(dtype)).view(np.int64).tolist()
-    return limits
+    ends: list[int] = np.array(saturation(dtype)).view(np.int64).tolist()
+    return ends
 
 
 def _dense(shape: Sequence[int]) -> list[int]:

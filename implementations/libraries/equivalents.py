@@ -1,4 +1,4 @@
-"""Each library's closest settings for PyTorch's interpolate. This imports none of them."""
+"""Each library's closest options for PyTorch's interpolate. This imports none of them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -135,20 +135,20 @@ class Library:
     """`rank` is that of the arrays that it resizes, or None for any. 2 is one plane at a time."""
 
     preset: type[Preset]
-    settings: Callable[[Interpolate, bool], Preset]
+    closest: Callable[[Interpolate, bool], Preset]
     rank: int | None = None
 
     def translate(self, call: Interpolate, shape: Shape) -> tuple[Preset, Shape]:
-        """Its settings, and the output's shape. Raises Refused or Unsupported."""
+        """Its options, and the output's shape. Raises Refused or Unsupported."""
         out = call.out_shape(shape)
-        settings = self.settings(call, any(m < n for n, m in zip(shape, out, strict=True)))
-        return settings, sized(call, shape)
+        convention = self.closest(call, any(m < n for n, m in zip(shape, out, strict=True)))
+        return convention, sized(call, shape)
 
-    def own_shape(self, shape: Sequence[Any], settings: Preset) -> tuple[Any, ...]:
+    def own_shape(self, shape: Sequence[Any], convention: Preset) -> tuple[Any, ...]:
         """The shape in which it is handed an array of (N, C, ...)."""
         if self.rank is None:
             return tuple(shape)
-        if len(shape) == 5 and isinstance(settings, Ggml) and settings.mode == "nearest":
+        if len(shape) == 5 and isinstance(convention, Ggml) and convention.mode == "nearest":
             # It resizes any of its four axes, so batch and channels can share one.
             n, c = shape[:2]
             return f"{n} * {c}" if isinstance(n, str) else n * c, *shape[2:]
@@ -156,28 +156,28 @@ class Library:
             raise Unsupported("it resizes only height and width")
         return (*shape[:2], *(1,) * (4 - len(shape)), *shape[2:])[-self.rank :]
 
-    def apply(self, resize: Resizer, x: Array, out_shape: Shape, settings: Preset) -> Array:
+    def apply(self, resize: Resizer, x: Array, out_shape: Shape, convention: Preset) -> Array:
         """Runs its `resize` on an array of (N, C, ...)."""
         if self.rank is None:
-            return resize(x, out_shape, settings)
-        own = self.own_shape(out_shape, settings)
+            return resize(x, out_shape, convention)
+        own = self.own_shape(out_shape, convention)
         if x.ndim == 5:
-            return resize(x.reshape(-1, *x.shape[2:]), own, settings).reshape(out_shape)
+            return resize(x.reshape(-1, *x.shape[2:]), own, convention).reshape(out_shape)
         wanted = (*x.shape[:2], *own[-2:])
         images = x if x.ndim == 4 else x[:, :, None]
-        y = planewise(images, wanted, self.rank, lambda part, to: resize(part, to, settings))
+        y = planewise(images, wanted, self.rank, lambda part, to: resize(part, to, convention))
         return y if x.ndim == 4 or y.shape != wanted else y[:, :, 0]
 
     def interpolate(self, resize: Resizer, x: Array, **options: Any) -> Array:
-        settings, out_shape = self.translate(Interpolate(**options), x.shape)
-        return self.apply(resize, x, out_shape, settings)
+        convention, out_shape = self.translate(Interpolate(**options), x.shape)
+        return self.apply(resize, x, out_shape, convention)
 
     def arguments(self, operator: str, x: Array, *rest: Any, **options: Any) -> tuple[Any, Shape]:
-        """The settings and the shape that reach the library, for `resize` or `interpolate`."""
+        """The options and the shape that reach the library, for `resize` or `interpolate`."""
         if operator == "resize":
             return rest[1], tuple(rest[0])
-        settings, out_shape = self.translate(Interpolate(**options), x.shape)
-        return settings, self.own_shape(out_shape, settings)
+        convention, out_shape = self.translate(Interpolate(**options), x.shape)
+        return convention, self.own_shape(out_shape, convention)
 
 
 LIBRARIES = {

@@ -25,9 +25,9 @@ def _doubts(x: Array, **others: bool) -> tuple[str, ...]:
     return tuple(name.replace("_", " ") for name, holds in found.items() if holds)
 
 
-def _resizing(x: Array, shape: Shape, settings: Ggml) -> Operation:
-    flags = sum(_FLAGS[name.rpartition("_")[2]] for name in spellings.ggml_flags(settings))
-    unfiltered = settings.antialias and settings.mode != "bilinear"
+def _resizing(x: Array, shape: Shape, convention: Ggml) -> Operation:
+    flags = sum(_FLAGS[name.rpartition("_")[2]] for name in spellings.ggml_flags(convention))
+    unfiltered = convention.antialias and convention.mode != "bilinear"
     doubts = _doubts(x, antialias_in_this_mode=unfiltered)
     return Operation("ggml_interpolate", (*shape[::-1], flags), doubts)
 
@@ -64,8 +64,8 @@ class Kernels:
         return self._run(_resizing(x, shape, convention), x, tuple(shape), out)
 
     def interpolate(self, x: Array, *, out: Array | None = None, **options: Any) -> Array:
-        settings, shape = _LIBRARY.arguments("interpolate", x, **options)
-        operation = _resizing(x, shape, settings)
+        convention, shape = _LIBRARY.arguments("interpolate", x, **options)
+        operation = _resizing(x, shape, convention)
         images = x[:, :, None] if x.ndim == 3 else x
         return self._run(operation, images, Interpolate(**options).out_shape(x.shape), out)
 

@@ -130,7 +130,7 @@ class Graphs:
             whole, *views = self._view(context, source)
             node = self._build(context, views[-1], operation)
             self._place(stack, whole, source.memory.size + x.nbytes)
-            for view in views + [node] * (out is None):
+            for view in [*views, node] if out is None else views:
                 ggml("ggml_backend_view_init", view)
             held = [(whole, source)]
             if out is not None:

@@ -73,14 +73,14 @@ def resize(x: Array, shape: Shape, convention: Preset) -> Array:
 
 
 def _scaled(call: Interpolate, shape: Shape) -> tuple[Preset, list[float]] | None:
-    """The settings and `scales`, for a call that `sizes` cannot express."""
+    """The options and `scales`, for a call that `sizes` cannot express."""
     scales = free_scales(call, shape)
-    return (_LIBRARY.settings(call, True), scales) if scales else None
+    return (_LIBRARY.closest(call, True), scales) if scales else None
 
 
-def by_scales(x: Array, settings: Preset, scales: Sequence[float]) -> Array:
+def by_scales(x: Array, convention: Preset, scales: Sequence[float]) -> Array:
     inputs = {"x": x, "scales": np.array(scales, np.float32)}
-    return _run("Resize", x.dtype, inputs, **spellings.onnx_attributes(settings))
+    return _run("Resize", x.dtype, inputs, **spellings.onnx_attributes(convention))
 
 
 def interpolate(x: Array, **options: Any) -> Array:

@@ -36,10 +36,13 @@ def growing(amounts: Sequence[tuple[int, int]]) -> Sequence[tuple[int, int]]:
     return amounts
 
 
-def onnx_attributes(settings: Any) -> dict[str, Any]:
+def onnx_attributes(convention: Any) -> dict[str, Any]:
     """Those that the mode heeds."""
-    unused = {"nearest_mode": settings.mode != "nearest", "cubic_coeff_a": settings.mode != "cubic"}
-    given = {name: value for name, value in asdict(settings).items() if not unused.get(name)}
+    unused = {
+        "nearest_mode": convention.mode != "nearest",
+        "cubic_coeff_a": convention.mode != "cubic",
+    }
+    given = {name: value for name, value in asdict(convention).items() if not unused.get(name)}
     return {k: int(v) if isinstance(v, bool) else v for k, v in given.items() if v is not False}
 
 
@@ -51,8 +54,8 @@ def onnx_pad(call: Pad, shape: Shape) -> tuple[list[int], str]:
     return [pair[side] for side in (0, 1) for pair in amounts], mode
 
 
-def opencv_flag(settings: Preset) -> str:
-    return "INTER_" + settings.mode.upper().replace("-", "_")
+def opencv_flag(convention: Preset) -> str:
+    return "INTER_" + convention.mode.upper().replace("-", "_")
 
 
 def opencv_scales(scales: Sequence[float]) -> dict[str, float]:
@@ -76,9 +79,9 @@ def opencv_border(call: Pad, shape: Shape) -> tuple[list[int], str]:
     return [*amounts[-2], *amounts[-1]], "BORDER_" + names.get(call.mode, call.mode.upper())
 
 
-def ggml_flags(settings: Any) -> list[str]:
-    flags = (name.upper() for name in ("align_corners", "antialias") if getattr(settings, name))
-    return [f"GGML_SCALE_MODE_{settings.mode.upper()}", *(f"GGML_SCALE_FLAG_{f}" for f in flags)]
+def ggml_flags(convention: Any) -> list[str]:
+    flags = (name.upper() for name in ("align_corners", "antialias") if getattr(convention, name))
+    return [f"GGML_SCALE_MODE_{convention.mode.upper()}", *(f"GGML_SCALE_FLAG_{f}" for f in flags)]
 
 
 def ggml_pad(call: Pad, shape: Shape) -> tuple[str, list[int]]:
@@ -98,15 +101,15 @@ def ggml_pad(call: Pad, shape: Shape) -> tuple[str, list[int]]:
     return function, [amount for pair in pairs[:count] for amount in pair]
 
 
-def _acl_scale(settings: Any, shape: Sequence[object]) -> str:
-    policy = {"nearest": "NEAREST_NEIGHBOR"}.get(settings.mode, settings.mode.upper())
+def _acl_scale(convention: Any, shape: Sequence[object]) -> str:
+    policy = {"nearest": "NEAREST_NEIGHBOR"}.get(convention.mode, convention.mode.upper())
     info = [
         f"InterpolationPolicy::{policy}",
-        f"BorderMode::{settings.border.upper()}",
-        f"PixelValue({settings.constant if settings.border == 'constant' else ''})",
-        f"SamplingPolicy::{settings.sampling.upper().replace('-', '_')}",
+        f"BorderMode::{convention.border.upper()}",
+        f"PixelValue({convention.constant if convention.border == 'constant' else ''})",
+        f"SamplingPolicy::{convention.sampling.upper().replace('-', '_')}",
         "/* use_padding */ true",
-        f"/* align_corners */ {str(settings.align_corners).lower()}",
+        f"/* align_corners */ {str(convention.align_corners).lower()}",
     ]
     return written("NEScale::configure", "&x", "&y", written("ScaleKernelInfo", *info))
 
@@ -115,37 +118,41 @@ def listed(values: Sequence[object], brackets: str = "()") -> str:
     return brackets[0] + ", ".join(map(str, values)) + brackets[1]
 
 
-# Each takes the settings and the output's shape in that library, whose lengths may be letters.
+# Each takes the convention and the output's shape in that library, whose lengths may be letters.
 RESIZES: Mapping[str, Callable[[Any, Sequence[object]], str]] = {
-    "onnxruntime": lambda settings, shape: written(
-        "Resize", "x", f"sizes={listed(shape, '[]')}", **onnx_attributes(settings)
+    "onnxruntime": lambda convention, shape: written(
+        "Resize", "x", f"sizes={listed(shape, '[]')}", **onnx_attributes(convention)
     ),
-    "opencv": lambda settings, shape: written(
-        "cv2.resize", "x", listed(shape[1::-1]), f"interpolation=cv2.{opencv_flag(settings)}"
+    "opencv": lambda convention, shape: written(
+        "cv2.resize", "x", listed(shape[1::-1]), f"interpolation=cv2.{opencv_flag(convention)}"
     ),
-    "pillow": lambda settings, shape: written(
-        "image.resize", listed(shape[::-1]), f"Image.Resampling.{settings.mode.upper()}"
+    "pillow": lambda convention, shape: written(
+        "image.resize", listed(shape[::-1]), f"Image.Resampling.{convention.mode.upper()}"
     ),
-    "ggml": lambda settings, shape: written(
-        "ggml_interpolate", "ctx", "x", *shape[::-1], " | ".join(ggml_flags(settings))
+    "ggml": lambda convention, shape: written(
+        "ggml_interpolate", "ctx", "x", *shape[::-1], " | ".join(ggml_flags(convention))
     ),
     "acl": _acl_scale,
-    "jax.image": lambda settings, shape: written(
-        "jax.image.resize", "x", listed(shape), repr(settings.mode), antialias=settings.antialias
+    "jax.image": lambda convention, shape: written(
+        "jax.image.resize",
+        "x",
+        listed(shape),
+        repr(convention.mode),
+        antialias=convention.antialias,
     ),
 }
 
 
 # The libraries that also take a scale for each axis, whose inverse is then the step.
 SCALED: Mapping[str, Callable[[Preset, Sequence[float]], str]] = {
-    "onnxruntime": lambda settings, scales: written(
-        "Resize", "x", scales=list(scales), **onnx_attributes(settings)
+    "onnxruntime": lambda convention, scales: written(
+        "Resize", "x", scales=list(scales), **onnx_attributes(convention)
     ),
-    "opencv": lambda settings, scales: written(
+    "opencv": lambda convention, scales: written(
         "cv2.resize",
         "x",
         None,
-        f"interpolation=cv2.{opencv_flag(settings)}",
+        f"interpolation=cv2.{opencv_flag(convention)}",
         **opencv_scales(scales),
     ),
 }

@@ -91,5 +91,6 @@ def gradient(grad: Array, shape: Shape, plan: Resize, unit: bound.Roundoff | Non
     near = bound.backward(_or_nan(grad, plan), tables(plan), unit)
     if not (trim := plan.trim(shape)):
         return near
-    call = Pad((0, 0) * (grad.dtype.kind == "c") + trim, "replicate")
+    # The components of a complex number lie along one more axis.
+    call = Pad((0, 0, *trim) if grad.dtype.kind == "c" else trim, "replicate")
     return near.moved(lambda values: padded(call, values))

@@ -54,24 +54,24 @@ def _custom(draw: Draw, filter: str) -> list[AnyConvention]:
     return [Convention(**row) for row in pairwise(choices, draw.rng)]
 
 
-def _resized(setting: AnyConvention, rank: int) -> Sequence[int]:
-    return range(rank) if isinstance(setting, Convention) else setting.spatial(rank)
+def _resized(convention: AnyConvention, rank: int) -> Sequence[int]:
+    return range(rank) if isinstance(convention, Convention) else convention.spatial(rank)
 
 
-def _refusal(setting: AnyConvention, rank: int, dtype: str) -> Refused | None:
-    out = tuple(5 if at in _resized(setting, rank) else 3 for at in range(rank))
+def _refusal(convention: AnyConvention, rank: int, dtype: str) -> Refused | None:
+    out = tuple(5 if at in _resized(convention, rank) else 3 for at in range(rank))
     try:
-        setting.lower((3,) * rank, out, DTYPES[dtype])
+        convention.lower((3,) * rank, out, DTYPES[dtype])
     except Refused as refusal:
         return refusal
     return None
 
 
 @cache
-def _settings(
+def _conventions(
     name: str, mode: str, dtype: str
 ) -> tuple[list[AnyConvention], list[list[AnyConvention]]]:
-    """The settings that can enlarge; and by reason, the refused ones one field away from those."""
+    """Those that can enlarge; and by reason, the refused ones one field away from those."""
     preset = PRESETS[name]
     every: list[AnyConvention] = [each for each in preset.combinations() if each.mode == mode]
     outcomes = [(each, _refusal(each, preset.ranks[0], dtype)) for each in every]
@@ -91,12 +91,12 @@ def _settings(
 
 
 class _Maker:
-    """Makes a cell's cases, taking its settings in turn."""
+    """Makes a cell's cases, taking its conventions in turn."""
 
-    def __init__(self, draw: Draw, settings: list[AnyConvention], ranks: Sequence[int]) -> None:
+    def __init__(self, draw: Draw, conventions: list[AnyConvention], ranks: Sequence[int]) -> None:
         self.draw, self.ranks = draw, ranks
-        self._settings = itertools.cycle(draw.rng.sample(settings, len(settings)))
-        self.count = len(settings)
+        self._conventions = itertools.cycle(draw.rng.sample(conventions, len(conventions)))
+        self.count = len(conventions)
 
     def case(
         self,
@@ -107,9 +107,9 @@ class _Maker:
         **details: Any,
     ) -> Case:
         """The pair on one resized axis, and small pairs on the others."""
-        draw, setting = self.draw, next(self._settings)
+        draw, convention = self.draw, next(self._conventions)
         rank = rank or draw.pick(self.ranks)
-        resized = _resized(setting, rank)
+        resized = _resized(convention, rank)
         small = (2, 3) if len(resized) > 2 or max(pair) > 300 else (3, 4, 5)
         pairs = [(n, n) for n in draw.distinct(rank, 1, 3 if rank > 2 else 4)]
         for at in resized:
@@ -122,7 +122,7 @@ class _Maker:
             }.get(others, (n, n))
         pairs[draw.pick(resized) if which is None else resized[-1 - which % len(resized)]] = pair
         shape, out = zip(*pairs, strict=True)
-        return draw.case(shape, ByConvention(setting, out), **details)
+        return draw.case(shape, ByConvention(convention, out), **details)
 
 
 def _geometry(make: _Maker) -> Iterator[Case]:
@@ -139,12 +139,15 @@ def _geometry(make: _Maker) -> Iterator[Case]:
         yield make.case(RATIOS[row.pop("ratio")](make.draw, 12), **row)
 
 
-def _each_setting(make: _Maker) -> Iterator[Case]:
-    """Every setting grows and shrinks on plain data, whatever the other blocks gave it.
+def _each_convention(make: _Maker) -> Iterator[Case]:
+    """Every convention grows and shrinks on plain data, whatever the other blocks gave it.
 
     In float32 it also doubles and halves every axis at once, where fast paths live.
     """
-    for ratio in ("grow", "shrink", *("double", "half") * make.draw.is_main):
+    ratios = ["grow", "shrink"]
+    if make.draw.is_main:
+        ratios += ["double", "half"]
+    for ratio in ratios:
         for _ in range(make.count):
             yield make.case(RATIOS[ratio](make.draw, 12), ratio)
 
@@ -153,14 +156,16 @@ def _pairs(make: _Maker) -> Iterator[Case]:
     """Short lengths, where roundings tie and borders meet; and where arithmetic picks the index."""
     pairs = [(n, m) for n in range(1, 9) for m in range(1, 9)]
     if "nearest" in make.draw.cell.mode:
-        groups = tie_pairs("nearest") + tie_pairs("nearest-exact")
-        pairs += [pair for group in groups for pair in group[:6]]
+        ties = tie_pairs("nearest") + tie_pairs("nearest-exact")
+        pairs += [pair for kind in ties for pair in kind[:6]]
     for n, m in make.draw.share(pairs, 4):
         yield make.case((n, m), "grow" if n < m else "shrink")
 
 
 def _values(make: _Maker) -> Iterator[Case]:
-    kinds = ["constant", "index", "contrast"] + ["large", "tiny"] * make.draw.is_float
+    kinds = ["constant", "index", "contrast"]
+    if make.draw.is_float:
+        kinds += ["large", "tiny"]
     for data, ratio in itertools.product(kinds, ("grow", "shrink")):
         yield make.case(RATIOS[ratio](make.draw, 12), ratio, data=data)
     yield make.case(RATIOS["grow"](make.draw, 12), after="data")
@@ -177,7 +182,7 @@ def _long(make: _Maker) -> Iterator[Case]:
 
 _BLOCKS: tuple[Callable[[_Maker], Iterator[Case]], ...] = (
     _geometry,
-    _each_setting,
+    _each_convention,
     _pairs,
     _values,
     _long,
@@ -198,14 +203,14 @@ def cells(name: str) -> Iterator[Cell]:
 def cases(draw: Draw) -> Iterator[Case]:
     name, _, mode = draw.cell.mode.partition("/")
     if name in PRESETS:
-        (valid, refused), ranks = _settings(name, mode, draw.cell.dtype), CONVENTIONS[name].ranks
+        (valid, refused), ranks = _conventions(name, mode, draw.cell.dtype), CONVENTIONS[name].ranks
     else:
         valid, refused, ranks = _custom(draw, mode), [], _CUSTOM_RANKS
     drawn: list[Case] = []
     if valid:
         make = _Maker(draw, valid, ranks)
         drawn += (case for block in _BLOCKS for case in block(make))
-    for group in refused:
-        make = _Maker(draw, group, ranks)
+    for alike in refused:
+        make = _Maker(draw, alike, ranks)
         drawn += (make.case((3, 5)) for _ in range(_REFUSALS_PER_REASON))
     return (case for case in drawn if case.ruling.standing is not Standing.UNDEFINED)

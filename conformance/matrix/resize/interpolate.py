@@ -123,7 +123,9 @@ def _values(v: Variant) -> Iterator[Case]:
     """Each kind of data, growing and shrinking. The axis is long enough to show a NaN spread."""
     kinds = ["constant", "index", "contrast"]
     if v.draw.is_float:
-        kinds += ["large", "tiny", "nonfinite", "nonfinite"] + ["bits"] * v.copies
+        kinds += ["large", "tiny", "nonfinite", "nonfinite"]
+        if v.copies:
+            kinds.append("bits")
     for kind, ratio, turn in itertools.product(
         kinds, ("grow", "shrink"), v.draw.share(v.counts, 3)
     ):
@@ -146,8 +148,8 @@ def _ties(v: Variant) -> Iterator[Case]:
     """Pairs at which the rounding of the coordinate picks the source."""
     if v.mode.startswith("nearest"):
         every = list(itertools.product(v.places, tie_pairs(v.mode)))
-        for place, group in v.draw.share(every, 3 if v.draw.backward else 1):
-            pairs = v.around(place, v.draw.pick(group))
+        for place, ties in v.draw.share(every, 3 if v.draw.backward else 1):
+            pairs = v.around(place, v.draw.pick(ties))
             leading, layout = v.draw.pick(((1, 1), (1, 4))), v.draw.pick(axes.PLAIN[:2])
             yield v.case(leading, pairs, layout=layout)
 
@@ -326,7 +328,10 @@ def cases(draw: Draw) -> Iterator[Case]:
         for count in (1, 2, 3):
             yield draw.case((1, 2, *[3] * count), Interpolate(size=(4,) * count, mode=mode))
         return
-    for antialias in [False] * (mode != "lanczos") + [True] * (mode in ANTIALIASED):
+    flags = [] if mode == "lanczos" else [False]
+    if mode in ANTIALIASED:
+        flags.append(True)
+    for antialias in flags:
         variant = Variant(draw, antialias)
         typical = variant.case((1, 1), [(2, 3)] * variant.counts[0])
         in_pytorch = typical.ruling.standing is Standing.VALID

@@ -53,9 +53,9 @@ def tie_pairs(mode: str) -> list[list[tuple[int, int]]]:
         tables = nearest_tables(Axis(a, b, convention(mode, False, False, False)))
         return any(np.array_equal(index[a - 1, b - 1, :b], table) for table in tables)
 
-    groups = []
+    kinds = []
     for coordinate in _formulas(half, n, m, i):
         index = np.clip(np.floor(coordinate), 0, n - 1)
         found = pairs(index, exact, direct)[: 2 * _KEPT]
-        groups.append([pair for pair in found if not is_allowed(index, *pair)][:_KEPT])
-    return [group for group in (*groups, pairs(direct, exact)) if group]
+        kinds.append([pair for pair in found if not is_allowed(index, *pair)][:_KEPT])
+    return [kind for kind in (*kinds, pairs(direct, exact)) if kind]
