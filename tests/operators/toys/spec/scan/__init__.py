@@ -1,0 +1,1 @@
+"""A toy family, whose operator has two results."""

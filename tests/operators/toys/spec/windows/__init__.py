@@ -1,0 +1,1 @@
+"""A toy family, whose operator has a result of another rank."""
