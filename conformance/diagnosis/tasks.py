@@ -6,6 +6,7 @@ from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis import example
 from opconform.conformance.diagnosis.context import Context, context
 from opconform.conformance.diagnosis.explain import explain
+from opconform.conformance.diagnosis.family import families
 from opconform.conformance.diagnosis.finding import Example
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, OutOfTime, lab_for
 from opconform.conformance.diagnosis.shrink import shrink
@@ -14,6 +15,9 @@ from opconform.conformance.judging.judge import Judge
 _TRIES = 150
 # Each try of a case this large takes milliseconds, and it cannot get much smaller.
 _LARGE, _TRIES_IF_LARGE = 60_000, 12
+
+# The fork server imports this module, and so spares each worker the import of the families.
+families()
 
 
 def diagnose_case(judge: Judge, item: tuple[Case, Context]) -> Diagnosis | bool:

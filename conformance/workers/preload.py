@@ -23,10 +23,8 @@ import opconform.conformance.diagnosis.tasks
 import opconform.conformance.workers.pool
 import opconform.implementations.pytorch  # noqa: F401
 from opconform.conformance.cases.data import float_stream
-from opconform.conformance.diagnosis.family import families
 from opconform.spec.dtypes import DTYPES, FLOATS
 
-families()
 for name in FLOATS:
     float_stream(DTYPES[name])
 gc.freeze()
