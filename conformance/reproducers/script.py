@@ -4,14 +4,15 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.case import NO_OUT, Case
 from opconform.conformance.judging.calls import make_inputs
 from opconform.conformance.judging.comparison import admits, expectations
 from opconform.conformance.judging.judge import Judge
+from opconform.conformance.judging.reply import Symptom
 from opconform.conformance.reproducers import script_calls
 from opconform.conformance.reproducers.script_calls import (
     MOST_LITERALS,
@@ -161,13 +162,31 @@ def _memory(case: Case, has_out: bool, several: bool) -> Iterator[str]:
         yield f'    assert not {shared}, "the result is a view of the input"'
     if case.after:
         yield f'assert {_earlier_bytes(several)} == kept, "the earlier result was overwritten"'
+        yield f"for each in {'earlier' if several else '[earlier]'}:"
+        yield "    shared = np.shares_memory(each, got) and got.flags.writeable"
+        yield '    assert not shared, "two calls returned the same memory"'
 
 
 def _earlier_bytes(several: bool) -> str:
     return "[each.tobytes() for each in earlier]" if several else "earlier.tobytes()"
 
 
+def _is_traced(judge: Judge, order: Order) -> bool:
+    """Whether the fault is in the forward result that automatic differentiation starts from."""
+    case = order.case
+    automatic = judge.target.offer.signatures[case.op].operator != case.op
+    return automatic and order.survives and judge.trial(case).judgement.symptom is Symptom.TRACED
+
+
+def _forward(case: Case) -> Case:
+    """The forward call of a backward case, on its `x`."""
+    forward = Case(case.operator.gradient_of, case.dtype, case.shape, case.call, seed=case.seed)
+    return replace(forward, layout=case.x_layout, data=case.x_data or "noise", out=NO_OUT)
+
+
 def _body(judge: Judge, order: Order) -> Iterator[str]:
+    if traced := _is_traced(judge, order):
+        order = replace(order, case=_forward(order.case))
     case, offer = order.case, judge.target.offer
     operands = {name: each.view.copy() for name, each in make_inputs(case).items()}
     answers = [each.answer for each in expectations(case, operands)]
@@ -188,11 +207,15 @@ def _body(judge: Judge, order: Order) -> Iterator[str]:
         yield 'except Exception as error:\n    print("refused:", error)\nelse:'
         yield f'    raise AssertionError("it accepts a call that {case.ruling.rule} refuses")'
         return
-    lines = list(script_calls.target_call(offer, case, "results" if several else "got", count))
+    name = "results" if several else "got"
+    lines = list(script_calls.target_call(offer, case, name, count, traced=traced))
     yield from ("", *lines)
     if several:
         yield f"got = results[{place}]  # {case.operator.results[place]}"
     yield from _memory(case, any(line.startswith("out = ") for line in lines), several)
+    if any(line.startswith("returned = ") for line in lines):
+        yield 'if hasattr(returned, "shape") and not isinstance(returned, np.generic):'
+        yield '    assert array(returned).tobytes() == got.tobytes(), "it returned another array"'
     yield ""
     yield from _expected(judge, order, answer, place if several else None)
     yield from _comparison(case, answer)

@@ -141,11 +141,22 @@ def loading(source: Source, operator: str) -> Iterator[str]:
         yield f"kernel = importlib.import_module({source.place!r}).{name}"
 
 
-def target_call(offer: Offer, case: Case, name: str, count: int) -> Iterator[str]:
+def _traced(case: Case, call: str, hold: str) -> str:
+    """A forward call on operands of the same names, made as automatic differentiation makes it."""
+    names = ", ".join(case.operator.operands)
+    held = [hold.format(name) for name in case.operator.operands]
+    if hold == _HOLDERS["jax"]:
+        return f"jax.vjp(lambda {names}: {call}, {', '.join(held)})[0]"
+    return f"(lambda {names}: {call})({', '.join(f'{each}.requires_grad_()' for each in held)})"
+
+
+def target_call(
+    offer: Offer, case: Case, name: str, count: int, *, traced: bool = False
+) -> Iterator[str]:
     """Leaves each operand under its own name, and any destination in `out`.
 
     `count` results are read into `name`: one as an array, several as a list of them. With 0,
-    that has whatever was returned.
+    that has whatever was returned. With `traced`, gradients of a forward call are asked for.
     """
     library, signature = offer.library.partition(":")[0], offer.signatures[case.op]
     hold, automatic = _HOLDERS.get(library, "{}").format, signature.operator != case.op
@@ -153,7 +164,7 @@ def target_call(offer: Offer, case: Case, name: str, count: int) -> Iterator[str
     for operand, guarded in inputs.items():
         yield f"values = {_values(case, operand, guarded.view)}"
         yield f"{operand} = {_view(guarded, 'values')}"
-    held = {operand: hold(operand) for operand in inputs}
+    held = {operand: operand if traced else hold(operand) for operand in inputs}
     leading, keywords = _arguments(signature, case, _leaves(case) if automatic else held)
     written = None
     if out := destination(offer, case):
@@ -166,8 +177,10 @@ def target_call(offer: Offer, case: Case, name: str, count: int) -> Iterator[str
     if automatic:
         yield from _differentiated(case, call, _HOLDERS[library])
         call = "gradients" if count > 1 else "gradients[0]"
+    elif traced:
+        call = _traced(case, call, _HOLDERS[library])
     elif written:
-        yield from (f"written = {hold(written)}", call)
+        yield from (f"written = {hold(written)}", f"returned = {call}")
         call = "written"
     read = {0: call, 1: f"array({call})"}.get(count, f"arrays({call}, {count})")
     yield f"{name} = {read}"
