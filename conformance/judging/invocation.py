@@ -1,7 +1,7 @@
 """One call of a target's function. This is all of judging that runs where the target does."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +14,8 @@ from opconform.implementations.loading.arrays import Held
 from opconform.implementations.loading.targets import Offer, Target
 from opconform.spec.dtypes import Array, DType, Shape
 from opconform.spec.operators import OPERATORS
+
+_MOST_GLIMPSED = 2**16
 
 
 class Invocation(NamedTuple):
@@ -43,6 +45,12 @@ class Invocation(NamedTuple):
 
 
 Buffers = Mapping[str, Array]
+# The shape, the dtype's text and the bytes of an array.
+Glimpse = tuple[Shape, str, bytes]
+
+
+def glimpse(values: Array) -> Glimpse:
+    return values.shape, values.dtype.str, values.tobytes()
 
 
 class Caller(Protocol):
@@ -52,6 +60,14 @@ class Caller(Protocol):
 
     def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
         """Leaves the buffers as the target did. Replies have only the arrays that it returned."""
+
+    def glance(
+        self, invocation: Invocation, buffers: Buffers, variants: Sequence[dict[str, Any]]
+    ) -> list[Glimpse | None]:
+        """The result of a NumPy function of `x` alone, with each set of further keywords.
+
+        This costs far less a call than `run`. Whatever `run` could find fault with is None.
+        """
 
     def describe(self, invocation: Invocation, buffers: Buffers) -> str:
         """The library call that this becomes, or "" if there is none to show."""
@@ -85,11 +101,20 @@ def _shares_writable(a: Array, b: Array) -> bool:
 
 
 class InProcess:
-    """A target that was loaded into this process."""
+    """A target that was loaded into this process.
 
-    def __init__(self, target: Target, timer: Timer | None = None) -> None:
+    The witness is trusted to leave its arguments' shapes and its earlier results alone.
+    """
+
+    def __init__(
+        self, target: Target, timer: Timer | None = None, is_witness: bool = False
+    ) -> None:
+        self._is_witness = is_witness
         self._target, self._timer, self.offer = target, timer, target.offer
         self._latest: Sequence[Array] = ()
+
+    def _timing(self, invocation: Invocation) -> AbstractContextManager[None]:
+        return self._timer.timing(invocation) if self._timer else nullcontext()
 
     def _returned(self, invocation: Invocation, views: Mapping[str, Any]) -> Sequence[Any]:
         keywords = invocation.keywords
@@ -138,14 +163,15 @@ class InProcess:
             arrays.require(buffers[name].dtype)
             held[name] = arrays.hold(buffers[name], geometry)
         views = {name: each.view for name, each in held.items()}
-        forms = list(map(_form, views.values()))
+        watched = () if self._is_witness else views.values()
+        forms = list(map(_form, watched))
         if invocation.x_shape is None:
             reply = self._read(self._returned(invocation, views), held, invocation.written)
         else:
             forward, gradients = self._differentiated(invocation, views, invocation.x_shape)
             reply = self._read(gradients, held, "")
             reply.forward = arrays.read(forward) if "x" in views else None
-        if forms != list(map(_form, views.values())):
+        if forms != list(map(_form, watched)):
             detail = "changed the shape, strides or memory of an argument itself"
             reply.later_fault = Symptom.INPUT_MODIFIED, detail
         return reply
@@ -172,7 +198,7 @@ class InProcess:
         """The results may be the target's own memory, and hold only until the next call."""
         earlier = self._latest if invocation.keeps_earlier else ()
         kept = [each.tobytes() for each in earlier]
-        with self._timer.timing(invocation) if self._timer else nullcontext():
+        with self._timing(invocation):
             reply = self._attempt(invocation, buffers)
         if kept != [each.tobytes() for each in earlier] and not reply.fault:
             reply.fault = Symptom.REUSED, "the call changed the previous call's result"
@@ -190,11 +216,30 @@ class InProcess:
     def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
         replies: list[Reply] = []
         for invocation, buffers in calls:
-            if replies:  # the next call may write to the same memory
+            if replies and not self._is_witness:  # the next call may write to the same memory
                 replies[-1].results = tuple(map(np.array, replies[-1].results))
             replies.append(self.invoke(invocation, buffers))
         self.forget()
         return replies
+
+    def glance(
+        self, invocation: Invocation, buffers: Buffers, variants: Sequence[dict[str, Any]]
+    ) -> list[Glimpse | None]:
+        function, buffer = self._target.functions[invocation.operator], buffers["x"]
+        x, before = invocation.views["x"].view(buffer), buffer.tobytes()
+        seen: list[Glimpse | None] = [None] * len(variants)
+        for place, variant in enumerate(variants):
+            view = x[...]
+            with suppress(Exception), self._timing(invocation):
+                y = function([view, *invocation.leading[1:]], invocation.keywords | variant)
+                is_plain = type(y) is np.ndarray and y.size <= _MOST_GLIMPSED
+                is_same = (view.shape, view.strides, view.dtype) == (x.shape, x.strides, x.dtype)
+                if is_plain and is_same and not np.may_share_memory(y, buffer):
+                    seen[place] = glimpse(y)
+            if buffer.tobytes() != before:
+                seen[place] = None
+                break
+        return seen
 
     def describe(self, invocation: Invocation, buffers: Buffers) -> str:
         if (describer := self._target.describer) is None:

@@ -55,7 +55,7 @@ def at_once(ruling: Ruling, reply: Reply) -> Judgement | None:
 
 
 def are_alike(first: Reply, second: Reply) -> bool:
-    """Whether two replies to one case must get the same verdict. PyTorch's own always passes."""
+    """Whether two replies to one case must get the same verdict."""
     if first.is_faulty or second.is_faulty or len(first.results) != len(second.results):
         return False
     return first.declined == second.declined and all(map(same_bits, first.results, second.results))

@@ -52,7 +52,7 @@ class Witness:
 
         torch.set_num_threads(1)
         self._torch, self._target = torch, load(Source("torch"))
-        self._caller = InProcess(self._target)
+        self._caller = InProcess(self._target, is_witness=True)
 
     def ask_all(self, cases: Mapping[int, tuple[Case, Inputs]]) -> dict[int, Reply]:
         """PyTorch's replies, on the same strides. An operator that works in place changes `x`."""

@@ -25,8 +25,9 @@ class Clock:
         self._shared[:] = time.monotonic(), 0, 0, 0
 
     def timing(self, invocation: Invocation) -> Self:
-        turn = invocation.place, invocation.is_second
-        self._shared[:] = time.monotonic(), invocation.patience, *turn
+        shared = self._shared
+        shared[_PLACE], shared[_IS_SECOND] = invocation.place, invocation.is_second
+        shared[_BEGAN], shared[_TIMEOUTS] = time.monotonic(), invocation.patience
         return self
 
     def __enter__(self) -> None:

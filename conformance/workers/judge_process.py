@@ -72,7 +72,8 @@ def _judge(setup: Setup, clock: Clock, end: socket.socket | None) -> tuple[Judge
     witness = Witness()
     witness.installed = setup.installed or witness.installed
     if channel is None:
-        return Judge(InProcess(load(setup.source), clock), witness, True, setup.allowed), 0.0
+        itself = InProcess(load(setup.source), clock, is_witness=True)
+        return Judge(itself, witness, True, setup.allowed), 0.0
     target = Remote(channel)
     return Judge(target, witness, False, setup.allowed), target.load_seconds
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from opconform.conformance.cases.buffers import aligned
-from opconform.conformance.judging.invocation import Buffers, InProcess, Invocation
+from opconform.conformance.judging.invocation import Buffers, Glimpse, InProcess, Invocation
 from opconform.conformance.judging.reply import Reply
 from opconform.conformance.workers.channel import Channel
 from opconform.conformance.workers.clock import Clock
@@ -24,7 +24,6 @@ from opconform.errors import UsageError, describe
 from opconform.implementations.loading.targets import Offer, load
 from opconform.spec.dtypes import DTYPES, Array, Shape
 
-_RUN, _DESCRIBE = "run", "describe"
 # A result with more elements than this, beyond those that its case has, is of the wrong shape.
 _SPARE_ELEMENTS = 2**24
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
@@ -59,12 +58,12 @@ class Remote:
             raise message
         return message
 
-    def _send(self, task: str, calls: Sequence[tuple[Invocation, Buffers]]) -> None:
+    def _send(self, method: str, calls: Sequence[tuple[Invocation, Buffers]], *more: Any) -> None:
         listed = [
             (tuple(invocation), [(name, _NAMES[b.dtype], b.nbytes) for name, b in buffers.items()])
             for invocation, buffers in calls
         ]
-        self._channel.send((task, listed))
+        self._channel.send((method, listed, more))
         for _, buffers in calls:
             for buffer in buffers.values():
                 self._channel.send_array(buffer)
@@ -87,12 +86,19 @@ class Remote:
 
     def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
         with _or_lost():
-            self._send(_RUN, calls)
+            self._send("run", calls)
             return [self._reply(buffers) for _, buffers in calls]
+
+    def glance(
+        self, invocation: Invocation, buffers: Buffers, variants: Sequence[dict[str, Any]]
+    ) -> list[Glimpse | None]:
+        with _or_lost():
+            self._send("glance", [(invocation, buffers)], variants)
+            return list(self._receive())
 
     def describe(self, invocation: Invocation, buffers: Buffers) -> str:
         with _or_lost():
-            self._send(_DESCRIBE, [(invocation, buffers)])
+            self._send("describe", [(invocation, buffers)])
             return str(self._receive())
 
 
@@ -120,7 +126,7 @@ def _answer(channel: Channel, target: InProcess, invocation: Invocation, buffers
 
 def _serve(channel: Channel, target: InProcess) -> None:
     """One request. Its buffers are all read before any reply is written, or both could wait."""
-    task, listed = channel.receive()
+    method, listed, more = channel.receive()
     calls = []
     for invocation, parts in listed:
         buffers = {name: aligned(size).view(DTYPES[dtype]) for name, dtype, size in parts}
@@ -128,10 +134,10 @@ def _serve(channel: Channel, target: InProcess) -> None:
             channel.receive_into(buffer)
         calls.append((Invocation(*invocation), buffers))
     for call in calls:
-        if task == _DESCRIBE:
-            channel.send(target.describe(*call))
-        else:
+        if method == "run":
             _answer(channel, target, *call)
+        else:
+            channel.send(getattr(target, method)(*call, *more))
     target.forget()
     channel.flush()
 

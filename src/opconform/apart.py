@@ -13,28 +13,50 @@ import sys
 import threading
 import traceback
 import weakref
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from opconform.errors import UsageError
 
-# Kept from call to call, since starting one takes as long as importing PyTorch.
-_kept = threading.local()
+
+class _Kept(threading.local):
+    """Each thread keeps its process, since starting one takes as long as importing PyTorch."""
+
+    process: "subprocess.Popen[bytes] | None" = None
+    # The pid and the environment for which it was started.
+    started_for: object = None
+
+
+_kept = _Kept()
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """Its workers follow it. In a fork of the caller it is no child, and is left alone."""
+    if process.poll() is None:
+        process.kill()
+    with suppress(OSError), process:  # closes its pipes
+        process.wait()
 
 
 def _process() -> "subprocess.Popen[bytes]":
-    owner, process = getattr(_kept, "process", (None, None))
-    if owner != os.getpid() or process is None or process.poll() is not None:
-        process = subprocess.Popen(
+    """A new one if the environment has changed, since libraries read that only as they load."""
+    environment = {name: v for name, v in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    wanted = os.getpid(), environment
+    if _kept.process and (_kept.started_for != wanted or _kept.process.poll() is not None):
+        _end(_kept.process)
+        _kept.process = None
+    if _kept.process is None:
+        _kept.started_for = wanted
+        _kept.process = subprocess.Popen(
             [sys.executable, "-P", "-c", "from opconform.apart import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
+            env=environment | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
             start_new_session=True,
         )
-        _kept.process = os.getpid(), process
-        weakref.finalize(threading.current_thread(), process.communicate)
-    return process
+        weakref.finalize(threading.current_thread(), _end, _kept.process)
+    return _kept.process
 
 
 def call(function: str, *arguments: object) -> Any:
@@ -48,8 +70,7 @@ def call(function: str, *arguments: object) -> Any:
         process.stdin.flush()
         error, result = pickle.load(process.stdout)
     except BaseException as interruption:
-        process.kill()  # its workers follow
-        process.wait()
+        _end(process)
         if isinstance(interruption, EOFError | OSError):
             raise UsageError("the process that ran the check has died") from None
         raise

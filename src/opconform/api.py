@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
@@ -46,7 +47,9 @@ def _text(target: Target) -> str:
             f"cannot load {target!r} in a worker: define it at the top level of a module other "
             "than the script that is running"
         )
-    in_file = not module.__package__ and (getattr(module, "__file__", None) or "").endswith(".py")
+    # A package of the user's own must not be taken for our reference.
+    by_name = module.__package__ and module.__name__ != "reference"
+    in_file = not by_name and (getattr(module, "__file__", None) or "").endswith(".py")
     return f"{module.__file__ if in_file else module.__name__}{function}"
 
 
@@ -64,6 +67,8 @@ def _plain(value: Any) -> Any:
 
 
 def _given(targets: Sequence[Target], options: Options) -> dict[str, Any]:
+    if targets and "targets" in options:
+        raise UsageError("give the targets once: by position, or as targets=")
     given = {"targets": list(map(_text, targets)), **options}
     return {name: _plain(value) for name, value in given.items()}
 
@@ -98,6 +103,9 @@ def assert_conforms(*targets: Target, **options: Unpack[Options]) -> None:
 
     if (run := check(*targets, **options)).status:
         raise AssertionError(terminal.render(run))
+    for note in run.notes:
+        if not note.startswith("From "):  # any other says what a pass does not cover
+            warnings.warn(note, stacklevel=2)
 
 
 def suite(*targets: Target, **options: Unpack[Options]) -> Callable[[], None]:

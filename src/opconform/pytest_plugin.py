@@ -27,7 +27,9 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
         return None
     from opconform.pytest_suite import Suite
 
-    return Suite.from_parent(collector, name=name, given=vars(obj)["opconform_suite"])
+    suite = Suite.from_parent(collector, name=name, given=vars(obj)["opconform_suite"])
+    suite.own_markers += getattr(obj, "pytestmark", [])
+    return suite
 
 
 @pytest.hookimpl(hookwrapper=True)  # pluggy before 1.1 has no other kind of wrapper

@@ -1,9 +1,10 @@
 """The quick pass of a sweep of copies. PyTorch's very bits pass, so the spec need not be asked."""
 
-from opconform.conformance.judging import verdict
+from functools import partial
+
 from opconform.conformance.judging.calls import invocation, make_inputs
+from opconform.conformance.judging.invocation import glimpse
 from opconform.conformance.judging.judge import Judge
-from opconform.conformance.judging.reply import Reply
 from opconform.conformance.sweep.resize.lengths import ResizeMode
 from opconform.errors import Unsupported
 
@@ -22,14 +23,11 @@ def not_identical(judge: Judge, row: tuple[ResizeMode, int, int]) -> list[int]:
     except Unsupported:
         return every
     tensor, height = torch.tensor(inputs["x"].view), case.forward_shape[2:-1]
-    sizes, before = [(*height, m) for m in every], buffers["x"].tobytes()
-    calls = [
-        (first._replace(keywords=first.keywords | {"size": size}), {"x": buffers["x"].copy()})
-        for size in sizes
+    sizes = [(*height, m) for m in every]
+    seen = judge.target.glance(first, buffers, [{"size": size} for size in sizes])
+    resize = partial(torch.nn.functional.interpolate, tensor, mode=mode.call.mode)
+    return [
+        size[-1]
+        for size, ours in zip(sizes, seen, strict=True)
+        if ours != glimpse(resize(size).numpy())
     ]
-    doubted = []
-    for size, (_, its), reply in zip(sizes, calls, judge.target.run(calls), strict=True):
-        theirs = torch.nn.functional.interpolate(tensor, size, mode=mode.call.mode).numpy()
-        if not (verdict.are_alike(reply, Reply((theirs,))) and its["x"].tobytes() == before):
-            doubted.append(size[-1])
-    return doubted
