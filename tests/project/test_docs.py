@@ -19,6 +19,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["check.md", "conventions.md", "translate.md"])
 def test_each_command_prints_what_the_page_shows(cli, capsys, name):
     page = ROOT / "docs" / name
@@ -42,6 +43,7 @@ ELSEWHERE = r"ssh|adb|qemu|ggml|acl\b(?!-)|pip |apt-get|micromamba"
 CONVENTIONS = '[tool.opconform]\nkeywords = "nearest and float32 and stepped"\njobs = 1\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["gate.md", "reports.md", "other-languages.md", "targets.md", "conventions.md"]
 )
@@ -77,7 +79,7 @@ def test_the_example_ids_are_valid():
     assert {parse_case(id).ruling.standing for id in ids.split()} == {"valid"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(
         r"\]\(([^)\s:]+)\)", re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text())

@@ -2,9 +2,12 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pytest
+
 EXAMPLE = Path(__file__).parents[2] / "examples/backend"
 
 
+@pytest.mark.slow
 def test_the_example_is_green_on_its_committed_baseline(cli, tmp_path):
     shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
     done = cli("check", "--jobs", 1, save=True)
