@@ -1,3 +1,5 @@
+import pytest
+
 TEN_LINES = """
     def interpolate(x, size):
         for axis, m in zip((2, 3), size):
@@ -12,6 +14,7 @@ TEN_LINES = """
 NEAREST = "interpolate:float32:2x3x4x5:size=3,7"
 
 
+@pytest.mark.slow
 def test_ten_lines_fail_until_the_offset_is_mended(cli, kernel):
     keywords = ("-k", "bilinear and float32 and valid")
     wrong = cli(
@@ -33,6 +36,7 @@ def test_a_sample_says_that_it_is_one(cli):
     assert "a sample" in run.output
 
 
+@pytest.mark.slow
 def test_without_a_compiler_the_rest_still_runs(cli, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

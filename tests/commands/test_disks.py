@@ -13,12 +13,16 @@ CELL = ("-k", "replicate and int8", "--jobs", "1")
 RECORD = ("--baseline", "known.toml", "--update-baseline")
 
 
-def test_a_disk_that_fills_under_a_worker_is_an_error_and_records_nothing(cli, kernel):
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
-    run = cli("check", kernel(f"{limit}\n{PAD}"), *CELL, *RECORD)
-    assert run.status == 2
-    assert "cannot keep results" in run.output
-    assert not Path("known.toml").exists()
+@pytest.mark.slow
+def test_a_disk_that_fills_under_a_worker_is_an_error_and_records_nothing(kernel, tmp_path):
+    # No file of the run may pass 4 KiB, which is room for the baseline but not for the results.
+    limited = ["bash", "-c", 'ulimit -f 4 && exec "$@"', "bash", sys.executable, "-m", "opconform"]
+    command = [*limited, "check", kernel(PAD), "-k", "replicate and float32", *RECORD]
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert run.returncode == 2
+    assert "cannot keep results" in run.stderr
+    assert not (tmp_path / "known.toml").exists()
 
 
 @pytest.mark.parametrize("option", [RECORD, ("--json", "known.toml")], ids=["baseline", "run"])
@@ -40,6 +44,7 @@ def test_a_disk_that_fills_while_writing_leaves_the_old_file(cli, kernel, monkey
     assert {each: each.read_bytes() for each in Path().iterdir() if each.is_file()} == before
 
 
+@pytest.mark.slow
 def test_it_needs_no_home_and_no_cache_and_takes_any_folder_name(tmp_path):
     folder = tmp_path / "mes données"
     folder.mkdir()

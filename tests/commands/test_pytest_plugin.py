@@ -35,6 +35,7 @@ def suite(kernel, tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_each_cell_is_a_test_and_a_crash_is_its_failure(suite):
     status, verdicts, output = suite(padding(KNOWN, DECLINED, CRASH))
     assert status == 1
@@ -47,6 +48,7 @@ def test_each_cell_is_a_test_and_a_crash_is_its_failure(suite):
     assert "killed by SIGABRT" in output
 
 
+@pytest.mark.slow
 def test_k_x_and_last_failed_select_cells(suite):
     code = padding(KNOWN, SECOND)
     assert suite(code, "-k", "replicate")[:2] == (0, {"pad-replicate-int16": "passed"})
@@ -70,6 +72,7 @@ def test_an_operator_that_is_no_longer_offered_fails(suite, recorded):
     assert (status, verdicts) == (1, {"full-int16": "passed", "pad": "failure"})
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_verdicts_and_findings_of_one_run(suite, runs, tmp_path):
     code = padding(KNOWN, SECOND)
     assert suite(code, "-n", "2", "--opconform-json", "run.json")[:2] == suite(code)[:2]

@@ -46,6 +46,7 @@ def test_a_bad_call_names_its_cause(target, options, cause):
         opconform.check(target, **options)
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard(tmp_path):
     script = tmp_path / "script.py"
     call = 'opconform.check("reference", keywords="int16 and reflect and 2d", jobs=1)'

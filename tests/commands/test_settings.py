@@ -42,6 +42,7 @@ def test_a_bare_check_follows_the_settings_from_any_folder(cli, project, tmp_pat
 
 def test_no_settings_ignores_them(cli, project):
     project("tier = 3")
+    assert cli("check", "reference", "--case", OWN).status == 2
     assert cli("check", "reference", "--case", OWN, "--no-settings").status == 0
 
 

@@ -18,6 +18,7 @@ def assert_gives(trial, known):
     got = trial.reply.values
     if known.gives is REFUSED:
         assert got is None
+        assert trial.judgement.verdict != "unsupported"
         return
     assert got.shape == (known.shape or trial.case.result_shape)
     got, expected = np.ravel(got[known.at or ...]), np.array(known.gives, got.dtype)

@@ -17,6 +17,7 @@ def test_acl_rounds_as_it_was_measured_to(ours, name, options, expected):
     assert ours.resize(x, (1, 1, 1, 5), setting).ravel().tolist() == expected
 
 
+@pytest.mark.slow
 def test_the_dfdx_model_follows_its_preset_and_says_that_it_is_a_model(cli):
     run = cli("check", "dfdx-model", "--convention", "dfdx", "-k", "float32", save=True)
     assert run.status == 0

@@ -30,6 +30,7 @@ def test_every_quirk_has_a_probe():
     assert all(rule.pytorch for rule in quirks())
 
 
+@pytest.mark.slow
 def test_every_rule_that_the_code_cites_exists():
     sections = "|".join({rule.section for rule in RULES})
     folders = ("spec", "reference", "implementations", "conformance", "reports")
@@ -39,15 +40,14 @@ def test_every_rule_that_the_code_cites_exists():
         for path in (ROOT / name).rglob("*")
         if path.suffix in (".py", ".cu", ".toml")
     ]
-    cited = {
-        id
-        for path in sources
-        for id in re.findall(rf"\b(?:{sections})\.[a-z0-9-]+\.\d+\b", path.read_text())
-    }
+    citation = re.compile(rf"\b(?:{sections})\.[a-z0-9-]+\.\d+\b")
+    cited = {id for path in sources for id in citation.findall(path.read_text())}
+    # The rulebook names every rule itself, so it cannot show that the code was found.
+    code = [path for path in sources if path.suffix != ".toml"]
+    assert len({id for path in code for id in citation.findall(path.read_text())}) > 60
     cited |= {
         matrix.cases(cell)[-1].ruling.rule
         for cell in matrix.cells("all")
         if cell.op == "resize" and cell.dtype == "float32"
     }
-    assert len(cited) > 60
     assert cited <= rules().keys()

@@ -47,6 +47,7 @@ def test_an_update_keeps_reasons_and_comments_in_their_places(update, recorded):
     assert text.endswith("# at the end\n")
 
 
+@pytest.mark.slow
 def test_a_removed_entry_takes_only_its_own_comments(update, recorded):
     update(KNOWN, SECOND)
     numbers = iter("12")
@@ -109,18 +110,23 @@ def test_a_missing_file_or_target_is_no_pass(cli, gate, recorded):
     assert other.status == 2
     assert "no record of reference, only of my_kernels" in other.output
     recorded.unlink()
-    assert "there is no baseline known.toml" in gate().output
-    assert "give --baseline" in cli("check", "reference", "--update-baseline").output
+    missing, unnamed = gate(), cli("check", "reference", "--update-baseline")
+    assert (missing.status, unnamed.status) == (2, 2)
+    assert "there is no baseline known.toml" in missing.output
+    assert "give --baseline" in unnamed.output
 
 
 def test_a_file_past_the_limit_is_refused(gate, recorded):
     recorded.write_text("#" * (baselines.MAX_MEGABYTES * 2**20 + 1))
-    assert "larger than the limit" in gate().output
+    done = gate()
+    assert done.status == 2
+    assert "larger than the limit" in done.output
 
 
 def test_no_report_may_overwrite_the_baseline(gate, recorded):
+    before = recorded.read_bytes()
     done = gate(options=["--html", "known.toml"])
-    assert done.status == 2
+    assert (done.status, recorded.read_bytes()) == (2, before)
     assert "would overwrite known.toml" in done.output
 
 

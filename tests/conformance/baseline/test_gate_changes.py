@@ -8,7 +8,7 @@ import pytest
 
 from kernels.switchable import CRASH, DECLINED, KNOWN, PADS, SECOND, SPREAD, linear, padding, save
 from opconform.conformance import matrix
-from opconform.conformance.workers import pool
+from opconform.conformance.workers import worker
 
 UPDATE = ["--update-baseline"]
 LINEAR = ["-k", "linear and float64 and forward"]
@@ -47,6 +47,7 @@ def test_each_change_is_red_and_named(cli, runs, recorded, faults, kind, words):
     assert recorded.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_the_printed_command_accepts_the_change(cli, gate, recorded):
     red = gate(KNOWN, SECOND)
     assert red.status == 1
@@ -75,6 +76,7 @@ def test_an_operator_that_is_no_longer_offered_is_red(cli, kernel, recorded):
     assert "pad reflect" not in recorded.read_text()
 
 
+@pytest.mark.slow
 def test_a_larger_error_is_red_and_the_last_bit_is_not(cli, tmp_path):
     def run(change):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))
@@ -122,6 +124,7 @@ def test_a_run_of_partial_cells_cannot_be_gated_afterwards(cli, recorded, tmp_pa
     assert "only a part of some cells" in done.output
 
 
+@pytest.mark.slow
 def test_one_baseline_serves_both_tiers(gate, recorded):
     full = {"keywords": "int16 and reflect", "options": ["--tier", "full"]}
     unrecorded = gate(KNOWN, **full, saving=True)
@@ -160,7 +163,7 @@ def test_an_entry_that_varies_accepts_its_own_cause_alone(cli, runs, recorded):
 def test_cases_that_were_not_run_need_an_entry_of_their_own(gate, monkeypatch, tmp_path):
     circular = "int16 and circular"
     assert gate(CRASH, keywords=circular, options=UPDATE).status == 0
-    monkeypatch.setattr(pool, "_TOLERANT_SECONDS", 0.0)
+    monkeypatch.setattr(worker, "_TOLERANT_SECONDS", 0.0)
     red = gate(CRASH, keywords=circular, saving=True)
     assert red.status == 1
     assert "not run" in kinds(red)

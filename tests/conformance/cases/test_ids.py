@@ -14,6 +14,7 @@ def quick():
     return [case for cell in matrix.cells() for case in matrix.cases(cell)]
 
 
+@pytest.mark.slow
 def test_every_id_is_shell_safe_and_reads_back(quick):
     by_convention = [case for cell in matrix.cells("all") for case in matrix.cases(cell)[::40]]
     for case in quick[::5] + by_convention:

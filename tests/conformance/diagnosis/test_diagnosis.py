@@ -15,13 +15,24 @@ CAUSES = {
     *("non-finite", "wrap", "negative-pad", "value-cast", "stray-write", "input-modified"),
     *("aliasing", "stale-state", "gradient", "accepts-invalid", "refuses-valid"),
 }
+# The wrong kernels among the fast tests: cheap ones, of several causes and of every family.
+FAST = {
+    *("int16_rounds_its_value", "fill_writes_whole_vectors", "resize_has_narrow_strides"),
+    *("a_frame_of_one_is_replicated", "halving_channels_last_ignores_corners"),
+    *("scale_is_rounded_to_a_whole_number", "half_area_sums_in_half", "reflect_crops_first"),
+}
 
 
 def test_every_kind_of_fault_has_a_wrong_kernel():
     assert {each.cause for each in WRONG.values()} == CAUSES
+    assert WRONG.keys() >= FAST
 
 
-@pytest.mark.parametrize("name", WRONG)
+def fast_or_slow(name):
+    return name if name in FAST else pytest.param(name, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("name", list(map(fast_or_slow, WRONG)))
 def test_quick_catches_it_with_one_finding_of_the_right_cause(cli, catalogued, name):
     path = catalogued(f"WRONG[{name!r}].make()")
     # The other modules add no kind of fault, so they add nothing to a test of the scripts.
@@ -67,6 +78,7 @@ def test_a_finding_gives_the_conditions_that_its_failures_share(cli, catalogued)
     assert {"layout channels-last", "C > 4"} <= set(finding["conditions"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "keywords"),
     [
@@ -87,6 +99,7 @@ def test_two_faults_give_two_findings(cli, catalogued, first, second, keywords):
     assert sorted(run.causes) == sorted(WRONG[name].cause for name in (first, second)), run.output
 
 
+@pytest.mark.slow
 def test_a_kernel_that_answers_at_random_is_said_to(cli, kernel):
     path = kernel("""
         def interpolate(x, size, mode):
@@ -98,6 +111,7 @@ def test_a_kernel_that_answers_at_random_is_said_to(cli, kernel):
     assert "answers differently each time" in run.findings[0]["summary"]
 
 
+@pytest.mark.slow
 def test_nonsense_is_unexplained(cli, kernel):
     path = kernel("""
         def interpolate(x, size, mode):
@@ -122,6 +136,7 @@ ROUNDED = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "keywords", "allowance", "cause"),
     [

@@ -10,11 +10,13 @@ from opconform.conformance.discrepancies import standalone
 RESIZE = "interpolate:float32:1x2x3x4:mode=bilinear:size=5,6"
 
 
+@pytest.mark.slow
 def test_the_page_has_each_confirmed_finding_and_pytorchs_defects(cli):
     chosen = ("-k", "area and float32 and 3d", "--max", 5, "--jobs", 1)
     outcome = cli("discrepancies", "opencv", *chosen, "--output", "page.md", "--scripts", "kept")
     page = Path("page.md").read_text()
     assert outcome.status == 0
+    assert "opencv" in outcome.output.lower()
     assert outcome.output.strip() in page
     assert "cv2.resize(x, (2, 1), interpolation=cv2.INTER_AREA)" in page
     assert "in mode area" in page
@@ -24,6 +26,7 @@ def test_the_page_has_each_confirmed_finding_and_pytorchs_defects(cli):
     assert "0.33333" in subprocess.check_output([sys.executable, script], text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "call", "outcome"),
     [

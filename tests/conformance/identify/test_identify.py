@@ -95,6 +95,7 @@ def test_noise_fits_nothing(identify):
 def test_one_wrong_plane_among_many_spoils_the_fit(identify):
     x = np.random.default_rng(2).random((1, 40, 5, 6), np.float32)
     y = reference.interpolate(x, (8, 4), mode="bilinear")
+    assert identify(x, y).saved["fits"]
     y[0, 17, 3, 2] += 0.01
     assert identify(x, y).saved["fits"] == []
 
@@ -199,6 +200,7 @@ def test_a_bad_dump_gets_its_cause(cli, tmp_path, name, options, cause):
     assert not (tmp_path / "planted").exists()
 
 
+@pytest.mark.slow
 def test_the_probes_tell_all_conventions_apart():
     every = candidates(2, DTYPES["float32"])
     assert separate(every, probes.PAIRS)[0] == separate(every)[0]

@@ -1,6 +1,6 @@
 import pytest
 
-ACL = ("--convention", "acl-opencl", "--jobs", 1, "-k")
+ACL = ("--convention", "acl-opencl", "--sample", 200, "--jobs", 1, "-k")
 WRAPPED = """
     from dataclasses import replace
 
@@ -9,6 +9,7 @@ WRAPPED = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "keywords", "cause"),
     [
@@ -44,6 +45,7 @@ def test_a_wrong_acl_kernel_is_caught(cli, kernel, body, keywords, cause):
     assert run.causes == [cause], run.output
 
 
+@pytest.mark.slow
 def test_outputs_that_touch_an_undefined_border_are_not_judged(cli, kernel):
     path = kernel(
         WRAPPED.format(

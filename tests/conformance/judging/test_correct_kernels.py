@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 LINEAR = "(linear or bilinear or trilinear) and forward and not (antialias or uint8)"
 
 

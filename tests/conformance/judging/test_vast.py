@@ -12,12 +12,14 @@ PAD = "pad:uint8:1x8193x8195:mode=constant:pad=1,2,2,1:value=18"
 NEAREST = "interpolate:uint8:1x2x2049x1025:mode=nearest:size=8196,4100"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", [FILL, PAD, NEAREST])
 def test_our_kernels_pass(judge_of, ours, id):
     judgement = judge_of(ours).judgement(parse_case(id))
     assert (judgement.verdict, judgement.computed) == ("pass", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "id", "cause"),
     [
@@ -47,4 +49,4 @@ def test_a_case_that_memory_cannot_hold_is_not_run(judge_of, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**20))
     judgement = judge_of("reference").judgement(parse_case(FILL))
     assert judgement.verdict == "not_run"
-    assert "it needs 0.2 GiB" in judgement.detail
+    assert "it needs 0.3 GiB" in judgement.detail

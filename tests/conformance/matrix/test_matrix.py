@@ -1,5 +1,8 @@
 import itertools
+import os
 import random
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -7,11 +10,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opconform.conformance import matrix
-from opconform.conformance.cases.case import Cell
 from opconform.conformance.cases.ids import case_id
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw
 from opconform.conformance.matrix.pairwise import pairwise
+
+PRINT_IDS = """
+import sys
+from opconform.conformance import matrix
+from opconform.conformance.cases.ids import case_id
+
+for cell in {cell.op: cell for cell in matrix.cells() if cell.dtype == "float32"}.values():
+    print(*map(case_id, matrix.cases(cell, seed=int(sys.argv[1]))))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +44,7 @@ def test_pairwise_rows_have_every_pair(sizes, seed):
     assert not missing_pairs(choices, list(pairwise(choices, random.Random(seed))))
 
 
+@pytest.mark.slow
 def test_every_float32_cell_draws_every_pair_and_other_cells_every_value(monkeypatch):
     drawn, rows = [], Draw.rows
 
@@ -55,16 +67,20 @@ def test_every_float32_cell_draws_every_pair_and_other_cells_every_value(monkeyp
 def test_the_cases_themselves_cross_layout_with_mode_rank_dtype_and_direction(quick):
     seen = Counter()
     for case in quick:
-        if case.operator.family == "interpolate" and case.ruling.standing == "valid":
+        if case.operator.family == "resize" and case.ruling.standing == "valid":
             seen[case.cell, case.call.antialias, len(case.shape), case.layout] += 1
     kinds = {key[:3] for key in seen}
     assert len(kinds) > 100
     assert all(seen[(*kind, layout)] for kind in kinds for layout in axes.LAYOUTS)
 
 
-def test_the_tiers_are_as_large_as_promised(quick):
-    assert len({case_id(case) for case in quick}) >= 12_000
-    assert sum(len(matrix.cases(cell, "full")) for cell in matrix.cells()) >= 200_000
+def test_quick_is_as_large_as_the_readme_says(quick):
+    assert len({case_id(case) for case in quick}) >= 41_950
+
+
+@pytest.mark.slow
+def test_full_is_as_large_as_the_readme_says():
+    assert sum(len(matrix.cases(cell, "full")) for cell in matrix.cells()) >= 336_500
 
 
 def test_quick_has_the_resize_of_tortoise_tts(quick):
@@ -73,7 +89,10 @@ def test_quick_has_the_resize_of_tortoise_tts(quick):
 
 
 def test_a_seed_repeats_and_another_differs():
-    def ids(seed):
-        return [case_id(case) for case in matrix.cases(Cell("pad", "reflect", "int8"), seed=seed)]
+    # A process keeps the cases that it has drawn, so only another process can draw them again.
+    def ids(seed, hashing):
+        environment = os.environ | {"PYTHONHASHSEED": hashing}
+        command = [sys.executable, "-c", PRINT_IDS, seed]
+        return subprocess.check_output(command, env=environment, text=True).split()
 
-    assert ids(1) == ids(1) != ids(2)
+    assert ids("1", hashing="1") == ids("1", hashing="2") != ids("2", hashing="1")

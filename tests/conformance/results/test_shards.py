@@ -38,7 +38,9 @@ def test_a_missing_or_doubled_shard_is_refused(cli, saved):
 
 def test_a_shard_of_another_matrix_is_refused(cli, saved, tmp_path):
     seeded = save(tmp_path, padding(), "-k", WIDER, "--shard", "4/4", "--seed", "1")
-    assert "differ in their selection" in cli("report", *saved[1:4], seeded).output
+    done = cli("report", *saved[1:4], seeded)
+    assert done.status == 2
+    assert "differ in their selection" in done.output
     data = json.loads(saved[4].read_text())
     data["targets"][0]["shard"]["matrix"] = "0" * 16
     seeded.write_text(json.dumps(data))

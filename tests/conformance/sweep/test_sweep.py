@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 
 EXACT = """
@@ -8,6 +9,7 @@ EXACT = """
 """
 
 
+@pytest.mark.slow
 def test_dfdx_diverges_only_at_an_output_length_of_one(cli):
     run = cli(
         "sweep",

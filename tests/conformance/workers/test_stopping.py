@@ -46,11 +46,13 @@ def stopped(stop, *words):
     return output, process.returncode
 
 
+@pytest.mark.slow
 def test_a_target_that_holds_the_interpreter_does_not_outlive_a_killed_run(cli, kernel):
     kernel(HANGS)
     assert stopped(signal.SIGKILL, *CHECK) == ("", -signal.SIGKILL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
 def test_a_stopped_run_prints_and_saves_what_it_judged_and_is_no_pass(cli, kernel, stop):
     kernel(HANGS)
@@ -71,6 +73,7 @@ def test_a_stopped_run_prints_and_saves_what_it_judged_and_is_no_pass(cli, kerne
     assert "<failure" in cli("report", "run.json", "--format", "junit").output
 
 
+@pytest.mark.slow
 def test_a_stopped_sweep_is_no_pass(cli, kernel):
     kernel(HANGS)
     words = "sweep", "my_kernels.py", "--max", "3", "--json", "sweep.json"

@@ -1,5 +1,6 @@
 """Targets that misbehave, and runs that are cut short."""
 
+import json
 import multiprocessing
 import os
 import signal
@@ -97,12 +98,14 @@ def test_what_else_a_target_does_cannot_damage_a_result(cli, target, mischief):
     assert (run.status, run.counts["pass"]) == (0, 6)
 
 
+@pytest.mark.slow
 def test_a_lock_that_a_target_holds_is_freed_in_silence(target):
     path = target("import multiprocessing; calls.append(multiprocessing.Lock())")
     command = [sys.executable, "-m", "opconform", "check", path, *CASES]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
 
 
+@pytest.mark.slow
 def test_a_target_that_leaks_gets_fresh_workers(cli, kernel):
     path = kernel("""
         import os, time
@@ -168,6 +171,7 @@ def test_a_worker_that_is_killed_from_outside_fails_the_run(cli, target):
     assert "killed by SIGKILL" in run.output
 
 
+@pytest.mark.slow
 def test_workers_also_start_as_on_windows_and_macos(cli, target, monkeypatch):
     monkeypatch.setattr(starting, "context", partial(multiprocessing.get_context, "spawn"))
     run = cli("check", target("if shape == (6,): os.abort()"), *CASES, "--jobs", 1, save=True)
@@ -180,10 +184,15 @@ def test_a_targets_words_cannot_drive_the_terminal(cli, target):
     assert "\\x1b[2Jgone" in run.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name
+    ("stop", "status"),
+    [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)],
+    ids=["SIGINT", "SIGTERM", "SIGKILL"],
 )
-def test_a_run_that_is_stopped_leaves_no_process_and_no_file(target, tmp_path, stop):
+def test_a_run_that_is_stopped_leaves_no_process_and_no_finished_run(
+    target, tmp_path, stop, status
+):
     path = target(
         "subprocess.Popen(['sleep', '600']); open('started', 'w').close(); time.sleep(600)"
     )
@@ -198,9 +207,12 @@ def test_a_run_that_is_stopped_leaves_no_process_and_no_file(target, tmp_path, s
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode not in (0, 1)
+    assert process.returncode == status
     assert len(family) > 2
     alive = psutil.wait_procs(family, timeout=3)[1]
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
-    assert not (tmp_path / "run.json").exists()
+    if stop == signal.SIGTERM:
+        assert json.loads((tmp_path / "run.json").read_text())["targets"][0]["unfinished"]
+    else:
+        assert not (tmp_path / "run.json").exists()
     assert list(scratch.glob("opconform-*")) == []

@@ -28,6 +28,7 @@ JITTED = """
 """
 
 
+@pytest.mark.slow
 def test_a_sample_of_the_matrix_passes_under_jit_grad_and_vmap(cli, kernel):
     keywords = "valid and (float32 or bfloat16 or uint8)"
     run = cli(
@@ -77,6 +78,7 @@ def test_what_jax_cannot_hold_is_unsupported(cli):
     assert run.counts["unsupported"] == 1
 
 
+@pytest.mark.slow
 def test_importing_and_running_them_changes_no_setting_and_needs_no_reference():
     code = """
 import sys, jax, numpy as np

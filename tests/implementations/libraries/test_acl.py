@@ -17,7 +17,7 @@ def test_it_agrees_with_its_preset(cli):
 def test_it_agrees_with_its_preset_at_every_size(cli):
     outcome = cli("sweep", "acl", "--convention", "acl-neon", "--max", 32, save=True)
     assert outcome.status == 0, outcome.output
-    assert not any(mode["diverging"] for mode in outcome.saved["modes"].values())
+    assert {len(mode["diverging"]) for mode in outcome.saved["modes"].values()} == {0}
 
 
 def test_it_agrees_with_pytorch_but_for_integers(cli):

@@ -12,6 +12,7 @@ def diverging(cli, target, *options):
     return {key: mode["diverging"] for key, mode in modes.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "mode", "count", "pair"),
     [
@@ -30,6 +31,7 @@ def test_nearest_diverges_where_the_library_rounds_otherwise(cli, target, mode, 
     assert abs(len(pairs) - count) <= (0 if mode == "nearest" else 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "keywords"),
     [
@@ -48,6 +50,7 @@ def test_the_closest_settings_give_pytorchs_result(cli, target, keywords):
     assert outcome.counts["pass"] >= 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "convention", "sample"),
     [

@@ -55,6 +55,7 @@ def test_a_missing_option_is_unsupported_and_nothing_computed_fails(cli, kernel)
     assert "no parameter scale_factor" in run.output
 
 
+@pytest.mark.slow
 def test_torch_arrays_have_real_strides_and_gradients_from_autograd(cli, kernel):
     path = kernel("""
         import torch

@@ -79,6 +79,7 @@ def test_init_overwrites_nothing_and_then_writes_nothing(cli, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_grade_names_a_wrong_coordinate_as_check_does(cli, starter, run_vectors):
     program = starter("c", ("(float)i * step", "((float)i + 0.5f) * step"))
     chosen = ("-k", "nearest and float32 and forward and 4d", "--sample", 30)
