@@ -30,7 +30,8 @@ class Call(Protocol):
     """A frozen dataclass whose fields are a function's arguments, other than the first operand.
 
     In a case id, a field goes by its name, or by the `short` of its metadata. A field with the
-    metadata `kinds` holds one of those dataclasses, which goes by its `name`.
+    metadata `kinds` holds one of those dataclasses, which goes by its `name`. Its metadata `public`
+    is the name under which a reproducer imports that table.
     """
 
     @property

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +34,6 @@ def _literal(value: Any) -> str:
         return f"complex({_literal(value.real)}, {_literal(value.imag)})"
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
-    if is_dataclass(value) and not isinstance(value, type):
-        kind = type(value)
-        options = {name: getattr(each, "value", each) for name, each in asdict(value).items()}
-        made = f"{kind.__name__}({_listed([], options)})"
-        return f"importlib.import_module({kind.__module__!r}).{made}"
     negative_nan = isinstance(value, float) and np.isnan(value) and np.signbit(value)
     return "-nan" if negative_nan else repr(value)
 
@@ -84,10 +79,23 @@ def _listed(leading: list[Any], keywords: dict[str, Any]) -> str:
     return ", ".join([*map(_literal, leading), *named])
 
 
+def _of_kind(value: Any, table: str) -> _Code:
+    """A dataclass, looked up in a table with a public name so that the script survives upgrades."""
+    module, _, name = table.rpartition(".")
+    options = {key: getattr(each, "value", each) for key, each in asdict(value).items()}
+    kind = f"importlib.import_module({module!r}).{name}[{value.name!r}]"
+    return _Code(f"{kind}({_listed([], options)})")
+
+
 def _arguments(
     signature: Signature, case: Case, operands: Mapping[str, str], dtype: str = "dtype"
 ) -> tuple[list[Any], dict[str, Any]]:
     leading, keywords = arguments(signature, case, {n: _Code(code) for n, code in operands.items()})
+    names = OPERATORS[signature.operator].leading
+    for field in fields(case.operator.call):
+        if table := field.metadata.get("public"):
+            place = names.index(field.name)
+            leading[place] = _of_kind(leading[place], table)
     return [_Code(dtype) if isinstance(each, np.dtype) else each for each in leading], keywords
 
 

@@ -20,7 +20,9 @@ CONVENTIONS: dict[str, Any] = {**PRESETS, Convention.name: Convention}
 class ByConvention:
     """`to` is the whole output shape."""
 
-    convention: AnyConvention = field(metadata={"kinds": CONVENTIONS})
+    convention: AnyConvention = field(
+        metadata={"kinds": CONVENTIONS, "public": "opconform.spec.resample.SETTINGS"}
+    )
     to: Shape
 
     @property
