@@ -54,7 +54,7 @@ def _likeness(reply: Reply) -> bytes:
         return b"declined" if reply.declined else b"refused"
     digest = sha256()
     for values in reply.results:
-        digest.update(f"{values.shape} {values.dtype!r}".encode())
+        digest.update(f"{values.shape} {values.dtype.type} {values.dtype.str}".encode())
         digest.update(values.tobytes())
     return digest.digest()
 
@@ -76,6 +76,18 @@ class _Pending:
     @property
     def x(self) -> Array:
         return next(iter(self.values.values())) if self.values else np.empty(0)
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Whether the reply's bits alone decide it, and are few enough to be worth a look."""
+        is_small = all(values.size <= self.case.elements for values in self.reply.results)
+        return is_small and not (self.judgement or self.second or self.reply.is_faulty)
+
+    @property
+    def needs_evidence(self) -> bool:
+        if self.judgement is None:
+            return True
+        return self.second is not None and verdict.at_once(self.ruling, self.second[1]) is None
 
     def intact_inputs(self) -> Inputs:
         if all(each.is_intact for each in self.inputs.values()):
@@ -179,10 +191,10 @@ class Judge:
             self._call_again(pending)
         likenesses = {}
         for place, (each, cache) in enumerate(zip(pending, caches, strict=False)):
-            if not (each.judgement or each.second or each.reply.is_faulty or self.is_witness):
+            if each.is_cacheable and not self.is_witness:
                 likenesses[place] = _likeness(each.reply)
                 each.judgement = cache.get(likenesses[place])
-        self._gather_evidence([each for each in pending if _needs_evidence(each)])
+        self._gather_evidence([each for each in pending if each.needs_evidence])
         judgements = list(map(self._decide, pending))
         for place, likeness in likenesses.items():
             judgements[place].likeness = likeness
@@ -215,9 +227,3 @@ class Judge:
     def output(self, case: Case, x: Array) -> Array | None:
         """The target's first result for these values of the first operand, unjudged."""
         return call(self.target, case, make_inputs(case, x)).values
-
-
-def _needs_evidence(each: _Pending) -> bool:
-    if each.judgement is None:
-        return True
-    return each.second is not None and verdict.at_once(each.ruling, each.second[1]) is None
