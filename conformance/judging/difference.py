@@ -40,7 +40,8 @@ def _number(value: np.generic) -> str:
 def show(row: Array, start: int = 0, most: int = _SHOWN) -> str:
     """Up to a few values of a row, with the digits that tell them from their neighbours."""
     numbers = [_number(value).removesuffix(".0") for value in row[start : start + most]]
-    before, after = ["..."] * (start > 0), ["..."] * (start + most < len(row))
+    before = ["..."] if start else []
+    after = ["..."] if start + most < len(row) else []
     return f"[{', '.join(before + numbers + after)}]"
 
 

@@ -63,7 +63,7 @@ def selecting_among(*tiers: str) -> Decorator:
             type=click.Choice(tiers, case_sensitive=False),
             default="quick",
             help="quick (the default) is for every commit, full for a nightly run."
-            + " limits goes past 2^31 elements." * ("limits" in tiers),
+            + (" limits goes past 2^31 elements." if "limits" in tiers else ""),
         ),
         click.option(
             "-k", "keywords", metavar="EXPR", help='Select, as in "bilinear and not uint8".'

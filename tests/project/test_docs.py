@@ -20,7 +20,9 @@ def blocks(page, language):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["check.md", "conventions.md", "translate.md"])
+@pytest.mark.parametrize(
+    "name", ["check.md", "conventions.md", "translate.md", "life-of-a-case.md"]
+)
 def test_each_command_prints_what_the_page_shows(cli, capsys, name):
     page = ROOT / "docs" / name
     for code in blocks(page, "python"):
