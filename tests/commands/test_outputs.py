@@ -77,6 +77,7 @@ def test_a_reproducer_replaces_only_a_reproducer(cli, kernel):
     assert (cli(*words).status, script.read_text()) == (2, "mine")
 
 
+@pytest.mark.slow
 def test_a_report_to_standard_output_keeps_what_its_log_has(cli):
     cli("check", *CASE, "--json", "a.json")
     Path("log").write_text("earlier\n")
@@ -88,6 +89,7 @@ def test_a_report_to_standard_output_keeps_what_its_log_has(cli):
     assert "<testsuites" in Path("log").read_text()
 
 
+@pytest.mark.slow
 def test_a_reader_that_has_left_does_not_change_the_exit_status(cli, kernel):
     cli("check", *CASE, "--json", "green.json")
     cli("check", kernel("pad = lambda x, pad: x.copy()"), *CASE, "--json", "red.json")
@@ -101,6 +103,7 @@ def test_a_reader_that_has_left_does_not_change_the_exit_status(cli, kernel):
     assert [(run.returncode, run.stderr) for run in runs] == [(0, b""), (1, b""), (0, b"")]
 
 
+@pytest.mark.slow
 def test_updates_of_one_baseline_wait_for_each_other_whatever_their_tmpdir(cli, tmp_path):
     for name in ("tiny", "helper"):
         cli("check", f"{name}.py", *CASE, "--json", f"{name}.json")

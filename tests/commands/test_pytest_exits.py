@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 PYTEST = [
     sys.executable,
     "-m",
@@ -31,6 +33,7 @@ import opconform.pytest_plugin
 """
 
 
+@pytest.mark.slow
 def test_selecting_only_cells_that_are_recorded_as_unsupported_is_no_failure(cli, kernel):
     words = "full and (float32 or float64)"
     cli("check", kernel(NO_FLOAT64), "-k", words, "--baseline", "known.toml", "--update-baseline")

@@ -57,6 +57,7 @@ def test_k_x_and_last_failed_select_cells(suite):
     assert suite(code, "--lf")[1] == {name: v for name, v in first.items() if v == "failure"}
 
 
+@pytest.mark.slow
 def test_a_known_fault_is_a_strict_expected_failure(suite, recorded):
     recorded.write_text(recorded.read_text().replace('reason = ""', 'reason = "bug 7"'))
     status, verdicts, output = suite(padding(KNOWN), baseline="known.toml")

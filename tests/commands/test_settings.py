@@ -16,6 +16,7 @@ def project(kernel, tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_a_bare_check_follows_the_settings_from_any_folder(cli, project, tmp_path, monkeypatch):
     project(
         'targets = ["my_kernels.py"]',

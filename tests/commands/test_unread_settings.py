@@ -26,6 +26,7 @@ def test_a_near_miss_of_the_table_is_refused(cli, header):
     assert "did you mean [tool.opconform]?" in run.output
 
 
+@pytest.mark.slow
 def test_with_no_target_it_says_that_no_code_of_the_users_was_checked(cli, kernel):
     others = "[dependency-groups]\nopconform = []\n[tool.uv.sources.opconform]\n[tool.conform]\n"
     Path("pyproject.toml").write_text(others)

@@ -161,6 +161,7 @@ def test_a_fault_is_shrunk_reported_replayed_and_scripted(run, fault):
     assert status == 0, output
 
 
+@pytest.mark.slow
 @each_fault
 def test_a_baseline_accepts_the_same_fault_and_no_worse_one(run, fault):
     gate = ["check", "mine.py", "-k", fault.op, "--baseline", "known.json"]

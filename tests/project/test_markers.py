@@ -24,6 +24,7 @@ def test_limits(): ...
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("expression", "selected"),
     [

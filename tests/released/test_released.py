@@ -65,6 +65,7 @@ def test_the_baseline_is_red_for_a_worse_kernel(gate, keywords, old, new):
     assert gate(keywords, old, new).status == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keywords", "old", "new"),
     [
@@ -85,6 +86,7 @@ def test_what_an_old_pin_cannot_see_turns_the_gate_red_once_it_is_updated(gate, 
     assert gate(keywords, old, new).status == 1
 
 
+@pytest.mark.slow
 def test_a_fault_that_only_a_newer_edition_shows_is_advice_until_an_update(gate, cli):
     fault = HERE, "    if out is None and mode == 'reflect' and x.ndim == 4:\n        y[...] = 0\n"
     run = gate("int16 and reflect", *fault)
@@ -168,6 +170,7 @@ print(json.dumps(runs))
 """
 
 
+@pytest.mark.slow
 def test_the_baseline_holds_after_cases_and_an_operator_are_added(tmp_path):
     package = shutil.copytree(Path(opconform.__file__).parent, tmp_path / "later/opconform")
     with (package / "conformance/matrix/pad.py").open("a") as file:
@@ -231,6 +234,7 @@ def first_edition(cells, *how):
     return [case for cell in cells for case in matrix.cases(cell, *how) if case.edition == 1]
 
 
+@pytest.mark.slow
 def test_the_first_edition_keeps_its_cases_their_ids_and_their_bits():
     def ids(cases):
         return digest(f"{case_id(case)}\n".encode() for case in cases if case.edition == 1)

@@ -160,6 +160,7 @@ def test_an_entry_that_varies_accepts_its_own_cause_alone(cli, runs, recorded):
     assert cli("report", runs(KNOWN, SECOND), "--baseline", recorded).status == 1
 
 
+@pytest.mark.slow
 def test_cases_that_were_not_run_need_an_entry_of_their_own(gate, monkeypatch, tmp_path):
     circular = "int16 and circular"
     assert gate(CRASH, keywords=circular, options=UPDATE).status == 0

@@ -12,6 +12,7 @@ def interpolate(x, size, mode):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("known", "worse"),
     [

@@ -15,6 +15,7 @@ def pad(x, pad, mode):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edits", [["cause"], ["cause", "summary"]], ids=["cause", "and-summary"])
 def test_a_renamed_cause(cli, kernel, edits):
     def gate(modulus, more="", *options):

@@ -71,6 +71,7 @@ def test_a_finding_reads_as_it_should(cli, catalogued):
     assert example["taps"]["expected"] != example["taps"]["got"]
 
 
+@pytest.mark.slow
 def test_a_finding_gives_the_conditions_that_its_failures_share(cli, catalogued):
     path = catalogued("WRONG['channels_last_drops_channels_past_a_vector'].make()")
     keywords = "nearest and float32 and forward and (dense or channels-last)"

@@ -37,6 +37,7 @@ def pillow(filter):
     return np.asarray(Image.fromarray(IMAGE).resize((9, 19), filter))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("y", "call", "library"),
     [
@@ -100,6 +101,7 @@ def test_one_wrong_plane_among_many_spoils_the_fit(identify):
     assert identify(x, y).saved["fits"] == []
 
 
+@pytest.mark.slow
 def test_several_fits_come_with_a_size_that_separates_them(identify):
     run = identify(IMAGE, IMAGE.repeat(2, 0).repeat(2, 1))
     assert {call["mode"] for call in run.saved["torch"]} == {"nearest", "nearest-exact", "area"}
@@ -251,6 +253,7 @@ def test_a_convention_is_contrasted_with_pytorchs(cli):
     assert "coordinate = i * in / out; PyTorch has coordinate = (i + 0.5) *" in run.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("saving", "note"),
     [

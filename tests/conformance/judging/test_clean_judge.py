@@ -96,6 +96,7 @@ def python(folder, code, **environment):
     return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
 
 
+@pytest.mark.slow
 def test_an_installed_backend_loads_beside_the_target_and_not_beside_the_witness(kernel, tmp_path):
     (info := tmp_path / "site/vendor-1.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Name: vendor\nVersion: 1\n")
@@ -111,6 +112,7 @@ def test_an_installed_backend_loads_beside_the_target_and_not_beside_the_witness
     assert python(tmp_path, code, PYTHONPATH=path) == "1\n"
 
 
+@pytest.mark.slow
 def test_a_python_caller_and_its_check_leave_each_other_alone(kernel, tmp_path):
     kernel(f"{OWN_KERNEL}\n{ZEROS}\nnp.seterr(all='raise')\nfull = reference.full")
     code = """

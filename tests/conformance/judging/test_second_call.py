@@ -62,6 +62,7 @@ def test_a_function_that_can_do_without_out_is_called_without_it(cli, kernel):
     assert_replays_and_reproduces(cli, run.findings[0], wrong, right)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "verdict"), [("os.abort()", "crash"), ("pass", "fail"), ("return x", "fail")]
 )
@@ -83,6 +84,7 @@ def test_a_sweep_makes_the_second_call_too(cli, kernel):
     assert cli("sweep", path, "--mode", "reflect", "--max", 3, "--jobs", 1).status == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("array", "code", "wrong", "right"),
     [("torch", TORCH, "y * (x > 0)", "y"), ("jax", JAX, "abs(x)", "x")],

@@ -64,6 +64,7 @@ def test_every_float32_cell_draws_every_pair_and_other_cells_every_value(monkeyp
         assert cell.dtype != "float32" or not missing_pairs(choices, found)
 
 
+@pytest.mark.slow
 def test_the_cases_themselves_cross_layout_with_mode_rank_dtype_and_direction(quick):
     seen = Counter()
     for case in quick:
@@ -74,6 +75,7 @@ def test_the_cases_themselves_cross_layout_with_mode_rank_dtype_and_direction(qu
     assert all(seen[(*kind, layout)] for kind in kinds for layout in axes.LAYOUTS)
 
 
+@pytest.mark.slow
 def test_quick_is_as_large_as_the_readme_says(quick):
     assert len({case_id(case) for case in quick}) >= 41_950
 
@@ -83,11 +85,13 @@ def test_full_is_as_large_as_the_readme_says():
     assert sum(len(matrix.cases(cell, "full")) for cell in matrix.cells()) >= 336_500
 
 
+@pytest.mark.slow
 def test_quick_has_the_resize_of_tortoise_tts(quick):
     wanted = "interpolate:float32:1x1024x43:mode=nearest:size=187"
     assert any(case_id(case).startswith(wanted) for case in quick)
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_and_another_differs():
     # A process keeps the cases that it has drawn, so only another process can draw them again.
     def ids(seed, hashing):

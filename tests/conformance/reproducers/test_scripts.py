@@ -47,6 +47,7 @@ BACKWARD = ["--case", CASE.replace("pad:", "pad_backward:", 1), "--array"]
 REPEATED = ["--case", "full:float32:3:value=2.0:after=data"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "wrong", "right", "words", "message"),
     [

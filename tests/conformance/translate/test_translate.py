@@ -60,6 +60,7 @@ def test_the_printed_scales_are_what_is_run_at_every_size(cli):
     assert [40, 42] not in outcome.saved["differing"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "fault"),
     [
@@ -147,6 +148,7 @@ _WORDS = "interpolate( pad( x , ) ( = mode size pad value antialias 2 -1.5 'area
 _TEXTS = st.lists(st.sampled_from(_WORDS.split()), max_size=9).map(" ".join) | st.text(max_size=20)
 
 
+@pytest.mark.slow
 @given(_TEXTS)
 def test_any_text_is_a_known_mode_or_a_usage_error(text):
     for read in (pytorch_call, lambda text: library_settings(text, PRESETS["opencv"])):

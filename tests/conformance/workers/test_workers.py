@@ -148,6 +148,7 @@ def test_a_target_that_answers_differently_each_time_is_said_to(cli, kernel):
     assert "differently each time" in run.output
 
 
+@pytest.mark.slow
 def test_an_earlier_targets_pass_is_no_help_to_another_reply(cli, kernel):
     right = kernel("pad = reference.pad", "right.py")
     wrong = [

@@ -28,6 +28,7 @@ def test_arguments_of_another_size_are_refused(device):
         device.launch("nothing", (1,), (1,), bytes(16))
 
 
+@pytest.mark.slow
 def test_it_really_runs_the_cuda_source(judge_of):
     right = "out += peel(rest, a.extent.length[axis]) * a.out.stride[axis];"
     assert right in source()
@@ -36,5 +37,6 @@ def test_it_really_runs_the_cuda_source(judge_of):
     assert wrong.full((3,), 7, np.int8).tolist() == [7, 7, 7]
 
 
+@pytest.mark.slow
 def test_a_report_says_that_it_was_no_gpu(cli):
     assert "not on a GPU" in cli("check", "cupy-host", "--case", "full:int8:3:value=1").output

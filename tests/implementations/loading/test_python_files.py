@@ -37,6 +37,7 @@ def test_a_file_in_a_package_loads(cli, files):
     assert cli("check", max(files), *CASE, save=True).counts["pass"] == 1
 
 
+@pytest.mark.slow
 def test_its_reproducer_runs_too(cli):
     Path("pkg").mkdir()
     Path("pkg/helper.py").write_text(HELPER)

@@ -74,6 +74,7 @@ def test_a_conventions_options_travel(cli, program):
     assert outcome.status == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "said"),
     [

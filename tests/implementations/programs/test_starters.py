@@ -28,6 +28,7 @@ def test_the_header_is_also_cpp(cli):
     assert subprocess.run(["c++", *flags, "kernel.c"]).returncode == 0
 
 
+@pytest.mark.slow
 def test_an_ignored_stride_is_found_live_and_through_vectors(cli, starter, run_vectors):
     program = starter("c", IGNORE_STRIDE)
     live = cli("check", f"exec:{program}", *FEW, "--jobs", 1, save=True)
