@@ -159,9 +159,11 @@ class Worker:
         self._losses.happened = True
         at = len(judgements) + loss.place
         lost = cases[at]
-        loss = self._confirmed(Judge.judgement, lost, loss, lost.edition, began)
-        self._lane.end()
+        wasted = time.monotonic() - began
         judgements += self._singly(cases[len(judgements) : at])
+        # What those cases left behind may be what killed the worker, so the rest must not meet it.
+        self._lane.end()
+        loss = self._confirmed(Judge.judgement, lost, loss, lost.edition, time.monotonic() - wasted)
         judgements += self._with_first_calls({lost: loss}, lost.edition)
         return judgements + self._singly(cases[at + 1 :])
 
