@@ -37,7 +37,7 @@ nothing, unless it depends on the processor."""
 def _example(rule: Rule) -> str:
     lines = [f">>> {rule.example}", rule.gives]
     if rule.pytorch not in (None, rule.gives):
-        where = " on some processors" * rule.cpu + f" {rule.since}".rstrip()
+        where = (" on some processors" if rule.cpu else "") + f" {rule.since}".rstrip()
         lines.append(f"PyTorch{where}: {rule.pytorch}")
     return "\n".join(lines)
 

@@ -22,6 +22,7 @@ from opconform.conformance.judging.judgement import Judgement
 from opconform.spec.operators import FAMILIES, OPERATORS, family_modules
 
 # No axis of the small twin of a vast case is longer.
+_EVERY_LENGTH = 100
 _SMALL = 11
 
 
@@ -71,6 +72,11 @@ class Family:
     def simpler(self, case: Case, least: int) -> Iterator[Case]:
         """The steps of shrinking that change the shape of `x` or the call, the boldest first."""
         yield from self.shorter_axes(case, range(len(case.shape)), least)
+        for at, length in enumerate(case.shape):
+            # Where only some lengths are valid, such as multiples, the bold steps may all miss.
+            if length > 1 and self.with_lengths(case, {at: length - 1}).ruling != case.ruling:
+                lengths = range(least, min(length, _EVERY_LENGTH))
+                yield from (self.with_lengths(case, {at: each}) for each in lengths)
         yield from _plainer_arguments(case)
         yield from without_leading_axis(case)
 

@@ -9,7 +9,7 @@ from opconform.conformance.judging.comparison import expectation
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
-from opconform.spec.dtypes import float_info
+from opconform.spec.dtypes import float_info, is_integral
 
 _FIX = "zero the result, then add weight * gradient to each source that an output read"
 # A smaller relative error is put down to precision.
@@ -33,9 +33,8 @@ def mirrors(backward: Trial, forward: Trial) -> bool:
     left, right = widen(y) * widen(backward.x.real), widen(gradient) * widen(forward.x.real)
     if not (np.isfinite(left).all() and np.isfinite(right).all()):
         return not (np.isfinite(left).all() or np.isfinite(right).all())
-    slack = (
-        8 * max(float(float_info(y.dtype).eps), 1e-6) * (np.abs(left).sum() + np.abs(right).sum())
-    )
+    rounding = 0.0 if is_integral(y.dtype) else float(float_info(y.dtype).eps)
+    slack = 8 * max(rounding, 1e-6) * (np.abs(left).sum() + np.abs(right).sum())
     return bool(abs(left.sum() - right.sum()) <= slack)
 
 
