@@ -21,7 +21,7 @@ _SECTIONS = {
 _PREFACE = """\
 # The spec
 
-<!-- Generated from spec/rulebook: opconform spec --markdown > docs/spec.md -->
+<!-- Generated from the rules: opconform spec --markdown > docs/spec.md -->
 
 `opconform spec RULE` prints any of these. The tests run each example on the reference, and on
 PyTorch where it has the function. In the examples, `array(values, rank=3, dtype=float32)` adds

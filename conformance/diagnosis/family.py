@@ -21,8 +21,9 @@ from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.judgement import Judgement
 from opconform.spec.operators import FAMILIES, OPERATORS, family_modules
 
-# No axis of the small twin of a vast case is longer.
+# Below this, shrinking may try each length.
 _EVERY_LENGTH = 100
+# No axis of the small twin of a vast case is longer.
 _SMALL = 11
 
 

@@ -8,16 +8,20 @@ import os
 import pickle
 import pkgutil
 import queue
+import shutil
 import subprocess
 import sys
 import threading
 import traceback
 import weakref
 from contextlib import suppress
+from multiprocessing import util
 from pathlib import Path
 from typing import Any
 
 from opconform.errors import UsageError
+
+_ENDING_SECONDS = 2
 
 
 class _Kept(threading.local):
@@ -34,6 +38,8 @@ _kept = _Kept()
 def _end(process: "subprocess.Popen[bytes]") -> None:
     """Its workers follow it. In a fork of the caller it is no child, and is left alone."""
     if process.poll() is None:
+        with suppress(OSError, subprocess.TimeoutExpired):
+            process.communicate(timeout=_ENDING_SECONDS)  # it ends when its input does
         process.kill()
     with suppress(OSError), process:  # closes its pipes
         process.wait()
@@ -84,6 +90,7 @@ def _read_requests(requests: "queue.SimpleQueue[Any]") -> None:
         while True:
             requests.put(pickle.load(sys.stdin.buffer))
     finally:  # the caller is gone, perhaps in the middle of a run
+        shutil.rmtree(util.get_temp_dir(), ignore_errors=True)  # the fork server's socket
         os._exit(0)
 
 
