@@ -259,4 +259,7 @@ def outcome(target: TargetRun) -> str:
     checked = counted(target.cases - target.counts["unsupported"])
     if not target.computed:
         return f"conforms on {checked}, but no value was checked: PyTorch has no result for these."
-    return f"conforms on {'a sample of ' if target.sampled_from else ''}{checked}."
+    declined = {cell.op for cell in target.cells if "unsupported" in cell.counts}
+    declined -= {cell.op for cell in target.cells if cell.computed}
+    but = f" It declined every valid call of {', '.join(sorted(declined))}." if declined else ""
+    return f"conforms on {'a sample of ' if target.sampled_from else ''}{checked}.{but}"

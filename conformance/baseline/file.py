@@ -10,6 +10,7 @@ import tomlkit
 
 from opconform.conformance import matrix
 from opconform.conformance.baseline.document import Address, Document
+from opconform.conformance.baseline.gate import check_edition
 from opconform.conformance.baseline.update import updated
 from opconform.conformance.results.known import Entry, Known
 from opconform.conformance.results.pins import Pin
@@ -120,6 +121,7 @@ class Baseline:
     def record(self, target: TargetRun, environment: Environment) -> list[Entry]:
         """Takes in what ran, and gives the entries that this removes."""
         before, numbers = self.targets.get(target.name, Known()), self._numbers.get(target.name, [])
+        check_edition(target, before, self._document.name)
         self.targets[target.name], places = updated(before, target, environment)
         self._numbers[target.name] = [None if p is None else numbers[p] for p in places]
         return [entry for place, entry in enumerate(before.entries) if place not in places]

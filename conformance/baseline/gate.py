@@ -167,15 +167,19 @@ def _accept(target: TargetRun, chosen: Chosen, baseline: str) -> str:
     return shlex.join([*target.command, *words, "--baseline", baseline, "--update-baseline"])
 
 
-def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "") -> Gate:
-    # A failure that is in no pin would pass the gate.
-    if any(cell.pinned != cell.failing for cell in target.cells):
-        raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
+def check_edition(target: TargetRun, known: Known, baseline: str) -> None:
     if known.edition > target.edition:
         raise UsageError(
             f"{baseline} holds {target.name} to edition {known.edition} of the suite, and this run "
             f"is of edition {target.edition}: run it again with a newer opconform"
         )
+
+
+def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "") -> Gate:
+    # A failure that is in no pin would pass the gate.
+    if any(cell.pinned != cell.failing for cell in target.cells):
+        raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
+    check_edition(target, known, baseline)
     held = editions.as_of(target, known.edition_of)
     comparison = _Comparison(held, known)
     lots = {name: lot for cell in held.cells for name, lot in cell.lots.items()}

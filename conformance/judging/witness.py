@@ -13,12 +13,15 @@ from opconform.conformance.cases.case import Case
 from opconform.conformance.judging.calls import Inputs, call_all, make_inputs
 from opconform.conformance.judging.invocation import InProcess
 from opconform.conformance.judging.reply import Reply
+from opconform.errors import UsageError
 from opconform.implementations.loading.functions import AS_PYTORCH
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import load
 from opconform.spec.examples import evaluate
 from opconform.spec.operators import OPERATORS
 from opconform.spec.rules import quirks
+
+_SUBNORMAL = 1e-40  # in float32
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ class Witness:
     def __init__(self) -> None:
         import torch
 
+        if not np.array(_SUBNORMAL).astype(np.float32).view(np.uint32):
+            raise UsageError(
+                "every process here flushes tiny numbers to zero, so PyTorch's answers are not its "
+                "usual ones: look for a library built with -ffast-math in LD_PRELOAD"
+            )
         torch.set_num_threads(1)
         self._torch, self._target = torch, load(Source("torch"))
         self._caller = InProcess(self._target, is_witness=True)

@@ -100,6 +100,9 @@ def _doubts(source: Source, module: Any, found: dict[str, Callable[..., Any]]) -
         if str(getattr(function, "__module__", "")).partition(".")[0] == "torch":
             yield f"{name} in {source.text} is PyTorch's own function, imported under that name."
     absent = [name for name in OPERATORS if name not in found]
+    for name in () if source.function else absent:
+        if name in vars(module) and not callable(vars(module)[name]):
+            yield f"Not checked: {name} in {source.text} is not a function."
     for name, function in () if source.function else vars(module).items():
         is_own = inspect.isfunction(function) and function.__module__ == vars(module).get(
             "__name__"

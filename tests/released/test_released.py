@@ -275,3 +275,11 @@ def test_crashes_in_newer_checks_cost_the_older_ones_no_turn(gate, monkeypatch):
     run = gate("int16 and reflect", HERE, crash)
     assert run.status == 0, run.output
     assert min(run.counts["not_run"], run.counts["crash"]) > 0
+
+
+def test_a_run_of_an_older_edition_cannot_lower_a_baseline(cli, gate):
+    assert gate("int16 and full", "", "", "--update-baseline").status == 0
+    before = Path("known.toml").read_text()
+    run = cli("report", "run.json", "--baseline", "known.toml", "--update-baseline")
+    assert (run.status, "this run is of edition 1" in run.output) == (2, True)
+    assert Path("known.toml").read_text() == before

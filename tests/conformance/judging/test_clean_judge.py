@@ -129,3 +129,15 @@ def test_a_python_caller_and_its_check_leave_each_other_alone(kernel, tmp_path):
         print(json.dumps([state() == before, {c.op: c.failing > 0 for c in target.cells}]))
     """
     assert json.loads(python(tmp_path, code)) == [True, {"full": False, "pad": True}]
+
+
+@pytest.mark.slow
+def test_flush_to_zero_in_every_process_is_refused(cli, kernel, tmp_path):
+    (tmp_path / "site").mkdir()
+    flush = "import torch\ntorch.set_flush_denormal(True)"
+    (tmp_path / "site/sitecustomize.py").write_text(flush)
+    path = kernel("def full(shape, value, dtype): return np.zeros(shape, dtype)")
+    command = [sys.executable, "-m", "opconform", "check", path, "--case", SUBNORMAL]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), *sys.path])}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (run.returncode, "flushes tiny numbers to zero" in run.stderr) == (2, True)

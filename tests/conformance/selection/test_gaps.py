@@ -87,3 +87,16 @@ def test_shards_of_two_versions_of_a_target_are_not_merged(cli, kernel):
         )
     run = cli("report", "1.json", "2.json")
     assert (run.status, "version of the target" in run.output) == (2, True)
+
+
+def test_a_pass_names_an_operator_that_was_never_computed(cli, kernel):
+    path = kernel("""
+        interpolate = None
+        full = reference.full
+
+        def pad(x, pad):
+            raise NotImplementedError
+    """)
+    run = cli("check", path, "--case", "pad:int8:2:pad=1,1", "--case", "full:int8:2:value=1")
+    assert "conforms on 1 case. It declined every valid call of pad." in run.output
+    assert "my_kernels.py is not a function." in run.output
