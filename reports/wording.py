@@ -199,8 +199,8 @@ def gate_notes(target: TargetRun) -> Iterator[str]:
         )
     if gate.unseen:
         yield (
-            f"{name} does not pin the values of {counted(gate.unseen, 'known failure')}, as behind "
-            "a wrong dtype, shape or stray write, so they could get worse unseen."
+            f"{name} does not pin the values of {counted(gate.unseen, 'known failure')} in full, "
+            "so they could get worse unseen."
         )
     if (advice or gate.unseen) and not gate.changes:
         yield f"To update it to edition {target.edition} of the suite: {plain(gate.accept)}"

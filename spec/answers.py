@@ -9,6 +9,9 @@ import numpy as np
 
 from opconform.spec.dtypes import Array, DType, Shape, bits, components, is_integral
 
+# An error of fewer bits beyond its bound moves with rounding, so it should weigh little.
+_SLIGHT_BITS = 4
+
 
 class Standing(StrEnum):
     VALID = "valid"
@@ -116,6 +119,16 @@ class Near:
             return Comparison(None, worst)
         worst = float(share.max(initial=0.0, where=np.isfinite(share)))
         return Comparison(_per_element(~(share <= 1), self.shape), worst)
+
+    @np.errstate(all="ignore")
+    def extent(self, got: Array) -> float:
+        """The logarithm of roughly the share of the components that are as wrong as the worst.
+
+        Errors count by their bits beyond the bound, so scaling them all hardly moves it.
+        """
+        share = np.abs(widen(got) - self.exact) / self.bound
+        excess = np.log2(np.where(np.isfinite(share), share, 1).clip(1))
+        return float(np.log2((excess.mean() + _SLIGHT_BITS) / (excess.max() + _SLIGHT_BITS)))
 
     def moved(self, move: Callable[[Array], Array]) -> "Near":
         """The same answer after a copy that rearranges its elements."""

@@ -138,6 +138,10 @@ def call_all(
             arrays = _with_destination(offer, each, inputs if each is case else make_inputs(each))
             where = {"place": place, "is_second": is_second, "keeps_earlier": len(calls) > count}
             try:
+                if offer.signatures[each.op].requires_out and "out" not in arrays:
+                    raise Unsupported(
+                        "it requires out, which a gradient or a JAX array cannot have"
+                    )
                 calls.append(invocation(offer, each, arrays, **where))
             except Unsupported as error:
                 if each is case:

@@ -21,11 +21,15 @@ class Verdict(StrEnum):
 
 
 class Check(NamedTuple):
-    """One of several things that were judged of a case. `label` tells it from the others."""
+    """One of several things that were judged of a case. `label` tells it from the others.
+
+    A measure only adds to the error of a failure that another check has found.
+    """
 
     label: str
     edition: int
     judgement: "Judgement"
+    is_measure: bool = False
 
 
 @dataclass(slots=True)

@@ -12,7 +12,16 @@ from opconform.conformance.judging.comparison import admits, compare
 from opconform.conformance.judging.difference import Difference, difference, distance
 from opconform.conformance.judging.judgement import Check, Judgement, Verdict
 from opconform.conformance.judging.reply import Fault, Reply, Symptom
-from opconform.spec.answers import Allowed, Bits, Comparison, Expectation, Ruling, Standing, widen
+from opconform.spec.answers import (
+    Allowed,
+    Bits,
+    Comparison,
+    Expectation,
+    Near,
+    Ruling,
+    Standing,
+    widen,
+)
 from opconform.spec.dtypes import DTYPES, Array, DType, Shape, is_numeric, same_bits
 
 _RULES_OF_FAULTS = {
@@ -240,6 +249,10 @@ def decide(
         if judgement.fails:
             hidden = _behind(evidence[place], reply.only(place), judgement)
             checks += (Check(f"{result} {label}", later, each) for label, each in hidden)
+        own, got = evidence[place].expectation.answer, reply.only(place).values
+        if judgement.symptom is Symptom.VALUES and isinstance(own, Near) and got is not None:
+            # The largest error alone would hide the other elements going wrong too.
+            checks.append(Check(f"{result} extent", later, _amount(own.extent(got)), True))
     return replace(whole, checks=tuple(checks)) if len(checks) > 1 else whole
 
 

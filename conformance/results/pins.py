@@ -87,11 +87,15 @@ class Judged(NamedTuple):
         return [
             (f"{self.id} {check.label}" if check.label else self.id, check.judgement)
             for check in self.checks
-            if check.edition <= edition
+            if check.edition <= edition and not check.is_measure
         ]
 
+    def measured_by(self, edition: int) -> float:
+        measures = (each for each in self.checks if each.is_measure and each.edition <= edition)
+        return sum(each.judgement.distance for each in measures)
 
-def pin(cases: Iterable[Judged], edition: int) -> Pin:
+
+def pin(cases: Sequence[Judged], edition: int) -> Pin:
     """Of those that fail in this edition."""
     failing = [[each for each in case.seen_by(edition) if each[1].fails] for case in cases]
     failures = [each for checks in failing for each in checks]
@@ -103,7 +107,7 @@ def pin(cases: Iterable[Judged], edition: int) -> Pin:
             for name, each in failures
             if each.symptom is not Symptom.VALUES
         ),
-        (_error(judgement) for _, judgement in failures),
+        [*(_error(each) for _, each in failures), *(case.measured_by(edition) for case in cases)],
     )
 
 

@@ -20,9 +20,10 @@ def interpolate(x, size, mode):
         ("y = y[..., 1:]", "y = -y[..., 1:]"),
         ("after[:1] = 0", "after[:400] = 0"),
         ("after[:1] = 0", "after[:1] = x[...] = 0"),
+        ("y[..., -1] = 99", "y[...] = 0; y[..., -1] = 99"),
         ("y += 0.5", "y += 0.5; y[0, 0, 0] = np.inf"),
     ],
-    ids=["byte-order", "shape", "stray-write", "input", "non-finite"],
+    ids=["byte-order", "shape", "stray-write", "input", "other-elements", "non-finite"],
 )
 def test_the_gate_turns_red(cli, kernel, known, worse):
     def gate(line, *options):

@@ -109,3 +109,14 @@ def test_a_second_call_that_is_declined_is_listed_and_pinned(cli, kernel):
     assert run.status == 0
     assert "the same cases without out: NotImplementedError: give out" in run.output
     assert cli("check", path, *gate).status == 1
+
+
+def test_a_function_that_requires_out_is_not_differentiated(cli, kernel):
+    path = kernel("""
+        import torch
+
+        def pad(x, pad, mode, *, out):
+            return out.copy_(torch.nn.functional.pad(x, pad, mode))
+    """)
+    run = cli("check", path, "--array", "torch", "--case", PAD, "--case", BACKWARD, save=True)
+    assert (run.status, run.counts["pass"], run.counts["unsupported"]) == (0, 1, 1)
