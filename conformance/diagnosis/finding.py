@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-# docs/check.md says what each means.
+# docs/findings.md says what each means.
 CAUSES = (
     *("coordinate", "index-rounding", "axes-mixed", "unit-axis", "scale", "output-size", "filter"),
     *("border", "mode", "strides", "tail", "launch-limit", "precision", "integer-rounding"),
     *("non-finite", "wrap", "negative-pad", "value-cast", "stray-write", "input-modified"),
     *("aliasing", "stale-state", "gradient", "accepts-invalid", "refuses-valid"),
+    *("window", "divisor", "index", "dropped-taps", "overflow", "stray-read"),
     *("crash", "timeout", "unexplained"),
 )
 
