@@ -83,11 +83,10 @@ class _Pending:
         is_small = all(values.size <= self.case.elements for values in self.reply.results)
         return is_small and not (self.judgement or self.second or self.reply.is_faulty)
 
-    @property
-    def needs_evidence(self) -> bool:
+    def needs_evidence(self, strict: bool) -> bool:
         if self.judgement is None:
             return True
-        return self.second is not None and verdict.at_once(self.ruling, self.second[1]) is None
+        return self.second is not None and not verdict.at_once(self.ruling, self.second[1], strict)
 
     def intact_inputs(self) -> Inputs:
         if all(each.is_intact for each in self.inputs.values()):
@@ -100,13 +99,14 @@ class Judge:
     """Holds a target to the spec and to PyTorch.
 
     With `is_witness`, the target is that very PyTorch. `allowed` has the rules of the allowances
-    that the user gave.
+    that the user gave. With `strict`, whatever would be excused fails.
     """
 
     target: Caller
     witness: Witness
     is_witness: bool = False
     allowed: frozenset[str] = frozenset()
+    strict: bool = False
 
     def _pending(self, case: Case, x: Array | None = None) -> _Pending:
         inputs, ruling = make_inputs(case, x), case.ruling
@@ -137,7 +137,7 @@ class Judge:
         for place, reply in call_all(self.target, asked).items():
             self._look_forward(*asked[place], reply)
             cases[place].reply = reply
-            cases[place].judgement = verdict.at_once(cases[place].ruling, reply)
+            cases[place].judgement = verdict.at_once(cases[place].ruling, reply, self.strict)
 
     def _call_again(self, cases: Sequence[_Pending]) -> None:
         asked = {}
@@ -156,11 +156,12 @@ class Judge:
             for place, each in enumerate(cases)
             if each.case.operator.witnessed and (each.reply.declined or not self.is_witness)
         }
-        replies, gone = self.witness.ask_all(asked), self.witness.installed.gone
+        replies = self.witness.ask_all(asked)
+        terms = self.witness.installed.gone, self.allowed, self.strict
         for place, each in enumerate(cases):
             theirs = replies.get(place, each.reply if self.is_witness else None)
             each.evidence = [
-                Evidence(each.ruling, expected, theirs and theirs.only(number), gone, self.allowed)
+                Evidence(each.ruling, expected, theirs and theirs.only(number), *terms)
                 for number, expected in enumerate(expectations(each.case, each.values))
             ]
 
@@ -175,7 +176,7 @@ class Judge:
         if each.second is None:
             return first
         other, reply = each.second
-        second = self._verdict(each, other, reply, verdict.at_once(each.ruling, reply))
+        second = self._verdict(each, other, reply, verdict.at_once(each.ruling, reply, self.strict))
         return verdict.of_both_calls(each.case, first, other, second)
 
     def judgements(
@@ -194,7 +195,7 @@ class Judge:
             if each.is_cacheable and not self.is_witness:
                 likenesses[place] = _likeness(each.reply)
                 each.judgement = cache.get(likenesses[place])
-        self._gather_evidence([each for each in pending if each.needs_evidence])
+        self._gather_evidence([each for each in pending if each.needs_evidence(self.strict)])
         judgements = list(map(self._decide, pending))
         for place, likeness in likenesses.items():
             judgements[place].likeness = likeness
@@ -203,15 +204,17 @@ class Judge:
     def judgement(self, case: Case) -> Judgement:
         if not case.is_vast:
             return self.judgements([case])[0]
-        first, other = judge_vast(self.target, case), second_call(self.target.offer, case)
+        first, other = self.first_call(case), second_call(self.target.offer, case)
         if other is None:
             return first
-        second = judge_vast(self.target, other, is_second=True)
+        second = judge_vast(self.target, other, is_second=True, strict=self.strict)
         return verdict.of_both_calls(case, first, other, second)
 
     def first_call(self, case: Case) -> Judgement:
         """The verdict without the case's second call."""
-        return judge_vast(self.target, case) if case.is_vast else self.trial(case).judgement
+        if case.is_vast:
+            return judge_vast(self.target, case, strict=self.strict)
+        return self.trial(case).judgement
 
     def trial(self, case: Case, x: Array | None = None) -> Trial:
         """One call, for an experiment. With `x`, the first operand has these values."""

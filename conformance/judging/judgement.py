@@ -39,6 +39,7 @@ class Judgement:
     `identical` is whether those are PyTorch's very bits, or None if PyTorch gave none.
     `departure` says how PyTorch itself left the spec, outside every quirk.
     `cleared_by` is the rule of an allowance that would have excused a failure.
+    `excused_by` is the rule that would have excused it, had judging not been strict.
     `likeness`, if it was asked for, is equal only for replies that must get this same judgement.
     `result` is the place of the result that it is about.
     `distance` says in bits how wrong a result is, where no `difference` can.
@@ -66,6 +67,7 @@ class Judgement:
     checks: tuple[Check, ...] = ()
     instead: Case | None = None
     declined: str = ""
+    excused_by: str = ""
 
     def __reduce__(self) -> tuple[type["Judgement"], tuple[object, ...]]:
         """Several times as fast as the default, and each case's is pickled."""

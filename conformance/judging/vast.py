@@ -73,7 +73,9 @@ def _difference(case: Case, copy: Copy, got: Array) -> Difference | None:
     return None
 
 
-def judge_vast(target: Caller, case: Case, *, is_second: bool = False) -> Judgement:
+def judge_vast(
+    target: Caller, case: Case, *, is_second: bool = False, strict: bool = False
+) -> Judgement:
     gc.collect()  # an earlier case's arrays may be waiting in a cycle
     needed, free = needed_bytes(case), psutil.virtual_memory().available
     if needed > free:
@@ -82,4 +84,5 @@ def judge_vast(target: Caller, case: Case, *, is_second: bool = False) -> Judgem
     reply = call(target, case, _inputs(case), is_second=is_second)
     copies = case.operator.copies(case.call, case.shape, DTYPES[case.dtype]) or ()
     differences = ((copy.rule, _difference(case, copy, reply.results[0])) for copy in copies)
-    return verdict.with_later_fault(case, reply, verdict.of_vast(case, reply, differences))
+    judgement = verdict.of_vast(case, reply, differences, strict)
+    return verdict.with_later_fault(case, reply, judgement)

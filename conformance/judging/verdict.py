@@ -14,6 +14,7 @@ from opconform.conformance.judging.judgement import Check, Judgement, Verdict
 from opconform.conformance.judging.reply import Fault, Reply, Symptom
 from opconform.spec.answers import (
     Allowed,
+    Answer,
     Bits,
     Comparison,
     Expectation,
@@ -54,9 +55,9 @@ def _wrong_form(shape: Shape, dtype: DType, got: Array) -> Judgement | None:
     return None
 
 
-def at_once(ruling: Ruling, reply: Reply) -> Judgement | None:
+def at_once(ruling: Ruling, reply: Reply, strict: bool = False) -> Judgement | None:
     """The verdict, if it needs neither the spec's answer nor PyTorch's."""
-    if ruling.standing is Standing.UNDEFINED:
+    if ruling.standing is Standing.UNDEFINED and not strict:
         return _of_fault(reply.fault) or Judgement(Verdict.EXCUSED, ruling.rule)
     if ruling.standing is Standing.VALID and reply.declined and not reply.fault:
         return Judgement(Verdict.UNSUPPORTED, detail=reply.error)
@@ -75,7 +76,8 @@ class Evidence:
     """What the spec and PyTorch say about one result of one call.
 
     `pytorch` is None for a call that PyTorch has no say in. `gone` has the quirks that excuse
-    nothing here, and `allowed` the rules of the allowances that the user gave.
+    nothing here, and `allowed` the rules of the allowances that the user gave. With `strict`,
+    whatever would be excused fails.
     """
 
     ruling: Ruling
@@ -83,6 +85,7 @@ class Evidence:
     pytorch: Reply | None
     gone: frozenset[str] = frozenset()
     allowed: frozenset[str] = frozenset()
+    strict: bool = False
 
     def __post_init__(self) -> None:
         self.theirs = self.pytorch.values if self.pytorch else None
@@ -103,21 +106,40 @@ class Evidence:
     def _pytorch_excuse(self) -> str | None:
         return self._excuse(self.theirs)
 
-    def _is_like_pytorch(self, values: Array | None) -> bool:
+    def _pytorchs_answer(self) -> Answer | None:
+        """PyTorch's result, with the spec's bound about it."""
         theirs, own = self.theirs, self.expectation.answer
-        if theirs is None or values is None:
-            return theirs is None and values is None
+        if theirs is None:
+            return None
         fits = own is not None and (own.shape, own.dtype) == (theirs.shape, theirs.dtype)
-        return admits(own.around(theirs) if own and fits else Bits(theirs), values)
+        return own.around(theirs) if own and fits else Bits(theirs)
 
     def _departure(self) -> str:
+        if self.ruling.standing is Standing.UNDEFINED:
+            return ""
         if not self.pytorch or self._pytorch_against_spec.wrong is None or self._pytorch_excuse:
             return ""
         failure = self._failure(self.pytorch, self._pytorch_against_spec)
         return f"{failure.symptom} (rule {failure.rule})"
 
     def _failure(self, reply: Reply, comparison: Comparison) -> Judgement:
-        own, got, rule = self.expectation.answer, reply.values, self.ruling.rule
+        theirs = self.theirs if self._pytorch_against_spec.wrong is None else None
+        return self._against(self.expectation.answer, theirs, reply, comparison)
+
+    def _unexcused(self, reply: Reply, comparison: Comparison, excuse: str) -> Judgement:
+        """The failure that strict judging makes of an excused reply."""
+        if self._pytorch_against_spec.wrong is None:
+            failure = self._failure(reply, comparison)
+        else:
+            answer = self._pytorchs_answer()
+            failure = self._against(answer, self.theirs, reply, compare(answer, reply.values))
+        return replace(failure, rule=excuse, excused_by=excuse)
+
+    def _against(
+        self, own: Answer | None, theirs: Array | None, reply: Reply, comparison: Comparison
+    ) -> Judgement:
+        """The failure of a reply that `own` does not admit. `theirs` is shown in its place."""
+        got, rule = reply.values, self.ruling.rule
         if got is None:
             return _refusal(rule, reply)
         if own is None:
@@ -131,7 +153,6 @@ class Evidence:
         if failure := _wrong_form(own.shape, own.dtype, got):
             return failure
         assert comparison.wrong is not None
-        theirs = self.theirs if self._pytorch_against_spec.wrong is None else None
         found = difference(own, theirs, got, comparison.wrong)
         return Judgement(Verdict.FAIL, rule, Symptom.VALUES, found.summary, found)
 
@@ -146,17 +167,19 @@ class Evidence:
         if self._pytorch_against_spec.wrong is None:
             if meets_spec:
                 return Judgement(Verdict.PASS)
-        elif self._is_like_pytorch(reply.values):
+        elif admits(self._pytorchs_answer(), reply.values):
             return Judgement(Verdict.PASS)
         elif meets_spec:
             return Judgement(Verdict.EXCUSED, self._pytorch_excuse or rule)
+        if self.ruling.standing is Standing.UNDEFINED:
+            return Judgement(Verdict.EXCUSED, rule)
         if excuse := self._excuse(reply.values):
             return Judgement(Verdict.EXCUSED, excuse)
         relaxed = self.expectation.relaxed() if reply.values is not None else ()
         clearing = next((each.rule for each in relaxed if admits(each.answer, reply.values)), "")
         if clearing in self.allowed:
             return Judgement(Verdict.EXCUSED, clearing)
-        return replace(self._failure(reply, comparison), cleared_by=clearing)
+        return replace(self._failure(reply, comparison), cleared_by="" if self.strict else clearing)
 
     def judge(self, reply: Reply, *, is_witness: bool = False) -> Judgement:
         """With `is_witness` the target is PyTorch itself, so its departures are failures."""
@@ -165,6 +188,8 @@ class Evidence:
         identical = got is not None and theirs is not None and same_bits(got, theirs)
         comparison = self._pytorch_against_spec if identical else compare(own, got)
         judgement = self._decide(reply, comparison, identical)
+        if self.strict and judgement.verdict is Verdict.EXCUSED:
+            judgement = self._unexcused(reply, comparison, judgement.rule)
         departure = self._departure()
         if departure and is_witness and judgement.verdict is Verdict.PASS:
             judgement = self._failure(reply, comparison)
@@ -282,7 +307,7 @@ def of_both_calls(case: Case, first: Judgement, other: Case, second: Judgement) 
 
 
 def of_vast(
-    case: Case, reply: Reply, differences: Iterable[tuple[str, Difference | None]]
+    case: Case, reply: Reply, differences: Iterable[tuple[str, Difference | None]], strict: bool
 ) -> Judgement:
     """The spec alone judges it. `differences` has one from each result that is allowed.
 
@@ -294,14 +319,19 @@ def of_vast(
         return _refusal(case.ruling.rule, reply)
     if failure := _wrong_form(case.result_shape, DTYPES[case.dtype], reply.values):
         return replace(failure, computed=True)
-    own = None
+    own, excuse = None, ""
     for rule, found in differences:
+        if found is None and rule and strict:
+            excuse = rule
+            break
         if found is None:
             return Judgement(Verdict.EXCUSED if rule else Verdict.PASS, rule, computed=True)
         own = own or found
     assert own is not None
     detail = f"the first wrong value is at {list(own.where)}"
-    return Judgement(Verdict.FAIL, case.ruling.rule, Symptom.VALUES, detail, own, computed=True)
+    rule = excuse or case.ruling.rule
+    failure = Judgement(Verdict.FAIL, rule, Symptom.VALUES, detail, own, computed=True)
+    return replace(failure, excused_by=excuse)
 
 
 def not_run(detail: str = "") -> Judgement:

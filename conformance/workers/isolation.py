@@ -26,6 +26,7 @@ class Setup:
     stderr: Path
     environment: dict[str, str]
     installed: Installed | None = None
+    strict: bool = False
 
 
 def kill_group(pid: int) -> None:

@@ -73,9 +73,9 @@ def _judge(setup: Setup, clock: Clock, end: socket.socket | None) -> tuple[Judge
     witness.installed = setup.installed or witness.installed
     if channel is None:
         itself = InProcess(load(setup.source), clock, is_witness=True)
-        return Judge(itself, witness, True, setup.allowed), 0.0
+        return Judge(itself, witness, True, setup.allowed, setup.strict), 0.0
     target = Remote(channel)
-    return Judge(target, witness, False, setup.allowed), target.load_seconds
+    return Judge(target, witness, False, setup.allowed, setup.strict), target.load_seconds
 
 
 def _serve(

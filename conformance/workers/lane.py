@@ -83,11 +83,12 @@ class Lane:
         timeout: float,
         allowed: frozenset[str],
         stop: threading.Event,
+        strict: bool = False,
     ) -> None:
         folder.mkdir()
         self._context, self._timeout, self._stop = starting.context(), timeout, stop
         self._setup = Setup(
-            source, allowed, folder / "journal", folder / "stderr", dict(os.environ)
+            source, allowed, folder / "journal", folder / "stderr", dict(os.environ), strict=strict
         )
         self.load_seconds = 0.0
         self._clock = Clock(self._context.RawArray("d", SLOTS))

@@ -24,8 +24,9 @@ _SWITCH_SECONDS = 0.0002
 class Pool:
     """A context manager. Entering it loads the target, or raises UsageError.
 
-    `allowed` has the rules of the allowances that the judge is to apply. `chores` are drawn from
-    for as long as the target takes to load. Once `stop` is set, jobs give up and no more begin.
+    `allowed` has the rules of the allowances that the judge is to apply, and with `strict` it
+    excuses nothing. `chores` are drawn from for as long as the target takes to load. Once `stop` is
+    set, jobs give up and no more begin.
     """
 
     def __init__(
@@ -35,10 +36,13 @@ class Pool:
         timeout: float,
         allowed: frozenset[str] = frozenset(),
         stop: threading.Event | None = None,
+        strict: bool = False,
     ) -> None:
         self.chores: Iterable[object] = ()
         self._stop = stop or threading.Event()
-        self._lane = partial(Lane, source, timeout=timeout, allowed=allowed, stop=self._stop)
+        self._lane = partial(
+            Lane, source, timeout=timeout, allowed=allowed, stop=self._stop, strict=strict
+        )
         self._jobs, self._losses = jobs, Losses(jobs, timeout)
         self._idle: SimpleQueue[Worker] = SimpleQueue()
 
