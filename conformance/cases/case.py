@@ -12,7 +12,11 @@ from opconform.spec.operator import Call, Operand, Operator
 from opconform.spec.operators import OPERATORS
 from opconform.spec.rules import Refused
 
+# What an earlier call differs in. The first edition draws from AFTERS, so that never grows.
 AFTERS = ("data", "options")
+EARLIER_CALLS = (*AFTERS, "same")
+# The side of its views on which a case may have an unreadable page.
+PAGES = ("end", "start")
 # The `out` of a case in which a function that can do without a destination is given none.
 NO_OUT = "none"
 # An array of more elements is judged in slabs, by the spec alone.
@@ -40,7 +44,9 @@ class Case:
     `layout` and `data` are those of the first array that is handed over, and `out` is the layout
     of the destination, if the target takes one. In a backward case, `x_layout` and `x_data`
     describe `x`. With `after`, a call with the same shapes goes first, which differs in its data
-    or in its options too. Compare cases by their ids: 1, 1.0 and True are different fill values.
+    or in its options too, or is the same. With `page`, each view that the target is handed ends or
+    starts at an unreadable page. Compare cases by their ids: 1, 1.0 and True are different fill
+    values.
     """
 
     op: str
@@ -53,6 +59,7 @@ class Case:
     after: str | None = None
     x_layout: str = field(default="dense", metadata={"short": "x.layout"})
     x_data: str | None = field(default=None, metadata={"short": "x.data"})
+    page: str | None = field(default=None, kw_only=True)
     seed: int = 0
     # The first edition whose matrix has the case. It is no part of the id.
     edition: int = 1
@@ -67,7 +74,9 @@ class Case:
 
     @cached_property
     def ruling(self) -> Ruling:
-        strides, backward = geometry(self.layout, self.shape).strides, self.operator.backward
+        backward = self.operator.backward
+        layout = self.x_layout if backward and "x" in self.operator.operands else self.layout
+        strides = geometry(layout, self.shape).strides
         return _one(self.call.ruling(self.shape, strides, DTYPES[self.dtype], backward=backward))
 
     @cached_property
@@ -125,6 +134,8 @@ class Case:
 
     def earlier(self) -> "Case":
         """The call that goes first in a case with `after`."""
+        if self.after == "same":
+            return replace(self, after=None)
         call = (
             self.operator.earlier(self.call, self.shape) if self.after == "options" else self.call
         )

@@ -83,6 +83,14 @@ def _sparse(count: int, dtype: DType, seed: int) -> Array:
     return values
 
 
+def _slope(count: int, dtype: DType, seed: int) -> Array:
+    share = np.arange(count) * (0.875 / max(count, 1)) + (_uniform(_words(seed, count)) + 1) * 0.06
+    if not is_integral(dtype):
+        return np.asarray(2 * share - 1)
+    low, high = value_range(dtype)
+    return np.asarray(np.floor(float(low) + float(high - low + 1) * share))
+
+
 def _wide(count: int, dtype: DType, seed: int) -> Array:
     words, reach = _words(seed, count), min(float_info(dtype).maxexp - 6, 20)
     return _scaled(_uniform(words), words % (2 * reach), -reach)
@@ -130,6 +138,7 @@ _ANY_DTYPE: dict[str, _Maker] = {
     "constant": _constant,  # shows weights that do not sum to 1, and borders read from outside
     "contrast": _contrast,  # two extremes: overshoot, saturation and rounding
     "sparse": _sparse,  # mostly zero but never at the ends, so one term of a long sum shows
+    "slope": _slope,  # one noisy climb, so the mean of part of a long window is not that of all
 }
 _FLOATS_ONLY: dict[str, _Maker] = {
     "wide": _wide,  # magnitudes far apart: a small error in a large neighbour's weight shows

@@ -2,19 +2,20 @@
 
 After the operator, dtype and shape come `name=value` fields. One at its default is left out.
 A further operand is its shape under its name, as in `grid=1x4x4x2:grid.layout=stepped`.
+A call's field may bring its own text, as the functions "read" and "write" in its metadata.
 """
 
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import MISSING, Field, fields
 from enum import StrEnum
 from functools import cache, partial
 from hashlib import blake2b
-from typing import Any
+from typing import Any, cast
 
-from opconform.conformance.cases.case import AFTERS, NO_OUT, VAST, Case
+from opconform.conformance.cases.case import EARLIER_CALLS, NO_OUT, PAGES, VAST, Case
 from opconform.conformance.cases.data import KINDS
 from opconform.conformance.cases.layouts import LAYOUTS, OUT_LAYOUTS
 from opconform.conformance.typed import choice, listed, parse_dtype
@@ -61,31 +62,31 @@ def shape_text(shape: Shape) -> str:
 
 
 @cache
-def _written(kind: Any) -> list[tuple[str, str, Any, bool]]:
-    """Each field's name, short name and default, and whether it has kinds, in the id's order.
+def _written(kind: Any) -> list[tuple[str, str, Any, Mapping[str, Any]]]:
+    """Each field's name, short name, default and metadata, in the id's order.
 
     The mode comes first, and is never left out.
     """
     owned = sorted(_CASE_FIELDS if kind is Case else fields(kind), key=lambda f: f.name != "mode")
     return [
-        (f.name, short_name(f), MISSING if f.name == "mode" else f.default, "kinds" in f.metadata)
+        (f.name, short_name(f), MISSING if f.name == "mode" else f.default, f.metadata)
         for f in owned
     ]
 
 
 def _fields(owner: Any) -> Iterator[str]:
-    for name, short, default, has_kinds in _written(owner.__class__):
+    for name, short, default, metadata in _written(owner.__class__):
         value = getattr(owner, name)
         if value == default:
             continue
-        if has_kinds:
+        if "kinds" in metadata:
             yield f"{short}={value.name}"
             yield from _fields(value)
         elif isinstance(value, Operand):
             yield f"{short}={shape_text(value.shape)}"
             yield from (f"{short}.{each}" for each in itertools.islice(_fields(value), 1, None))
         else:
-            yield f"{short}={_text(value)}"
+            yield f"{short}={metadata.get('write', _text)(value)}"
 
 
 def case_id(case: Case) -> str:
@@ -135,7 +136,8 @@ _READERS: dict[str, Reader] = {
     "layout": _layout,
     "data": _data,
     "out": partial(choice, known=(*OUT_LAYOUTS, NO_OUT), what="destination layout"),
-    "after": partial(choice, known=AFTERS, what="earlier call"),
+    "after": partial(choice, known=EARLIER_CALLS, what="earlier call"),
+    "page": partial(choice, known=PAGES, what="side for a page"),
     "x_layout": _layout,
     "x_data": _data,
     "seed": int,
@@ -144,6 +146,8 @@ _READERS: dict[str, Reader] = {
 
 def _reader(field: Field[Any]) -> Reader:
     """For any other field, by its annotation. A `Sequence[int]` may hold a float, to be refused."""
+    if read := field.metadata.get("read"):
+        return cast(Reader, read)
     if isinstance(field.type, type) and issubclass(field.type, StrEnum):
         return partial(choice, known=[word.value for word in field.type], what=field.name)
     words = set(re.findall(r"\w+", str(field.type))) - {"class", "None"}
@@ -199,7 +203,7 @@ def _is_plain_copy(case: Case) -> bool:
     dtype = DTYPES[case.dtype]
     if not case.is_vast or case.ruling.standing is not Standing.VALID:
         return False
-    plain = case.after is None and case.layout in OUT_LAYOUTS and dtype.kind != "c"
+    plain = not (case.after or case.page) and case.layout in OUT_LAYOUTS and dtype.kind != "c"
     # Each axis along which values move has an index table.
     short = not case.operator.reads_values or max(case.shape + case.forward_shape) <= MAX_ELEMENTS
     return plain and short and case.operator.copies(case.call, case.shape, dtype) is not None

@@ -101,6 +101,7 @@ def invocation(offer: Offer, case: Case, arrays: Inputs, **more: Any) -> tuple[I
         written,
         patience=_patience(case),
         elements=case.elements,
+        page=case.page,
         **more,
     )
     return made, {name: each.buffer for name, each in arrays.items()}
@@ -157,7 +158,7 @@ def call_all(
             if reply.results and not same_bits(reply.results[0], view):
                 detail = f"it wrote its result to {written}, but returned an array that differs"
                 reply.later_fault = Symptom.RETURNED, detail
-            reply.results = (view,)
+            reply.results, reply.order = (view,), None
         if damage := _damage(arrays, written):
             reply.fault = damage
             reply.damage = sum(each.damage(name == written) for name, each in arrays.items())

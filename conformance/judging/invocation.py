@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from opconform.conformance.cases.pages import HAS_PAGES, against_page
+from opconform.conformance.judging.memory_format import axis_order
 from opconform.conformance.judging.reply import Reply, Symptom
 from opconform.errors import NotAnArray, describe
 from opconform.implementations.geometry import Geometry
@@ -42,6 +44,8 @@ class Invocation(NamedTuple):
     patience: float = 1.0
     # Those of the case, which bound a result that is worth sending back.
     elements: int = 0
+    # The side of each view on which it is to have an unreadable page.
+    page: str | None = None
 
 
 Buffers = Mapping[str, Array]
@@ -103,7 +107,8 @@ def _shares_writable(a: Array, b: Array) -> bool:
 class InProcess:
     """A target that was loaded into this process.
 
-    The witness is trusted to leave its arguments' shapes and its earlier results alone.
+    The witness is trusted to leave its arguments' shapes and its earlier results alone. Only with
+    a `timer` are views put against unreadable pages: then a parent is watching, should this die.
     """
 
     def __init__(
@@ -151,6 +156,8 @@ class InProcess:
         except NotImplementedError as error:  # as for a tensor on the meta device
             unreadable = Symptom.NO_ARRAY, f"its result cannot be read: {describe(error)}"
             return Reply(error=describe(error), declined=True, later_fault=unreadable)
+        if self.offer.mutable:  # other arrays have no strides
+            reply.order = axis_order(reply.results[0])
         for result, values in zip(returned, reply.results, strict=True):
             if values.size and any(each.overlaps(result) for each in held.values()):
                 reply.fault = Symptom.ALIASING, "the result is a view of the input, not a copy"
@@ -194,12 +201,23 @@ class InProcess:
             devices.check_toolkit(error)
             return Reply(error=describe(error))
 
+    def _at_pages(self, invocation: Invocation, buffers: Buffers, side: str) -> Reply:
+        paged = {n: against_page(buffers[n], view, side) for n, view in invocation.views.items()}
+        moved = invocation._replace(views={name: each.geometry for name, each in paged.items()})
+        reply = self._attempt(moved, {name: each.buffer for name, each in paged.items()})
+        for each in paged.values():
+            each.original[...] = each.buffer
+        return reply
+
     def invoke(self, invocation: Invocation, buffers: Buffers) -> Reply:
         """The results may be the target's own memory, and hold only until the next call."""
         earlier = self._latest if invocation.keeps_earlier else ()
         kept = [each.tobytes() for each in earlier]
         with self._timing(invocation):
-            reply = self._attempt(invocation, buffers)
+            if invocation.page and self._timer and HAS_PAGES:
+                reply = self._at_pages(invocation, buffers, invocation.page)
+            else:
+                reply = self._attempt(invocation, buffers)
         if kept != [each.tobytes() for each in earlier] and not reply.fault:
             reply.fault = Symptom.REUSED, "the call changed the previous call's result"
         if any(_shares_writable(a, b) for a in reply.results for b in earlier):

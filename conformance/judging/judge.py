@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.judging import verdict
+from opconform.conformance.judging import memory_format, verdict
 from opconform.conformance.judging.calls import Inputs, call, call_all, make_inputs, second_call
 from opconform.conformance.judging.comparison import admits, expectations
 from opconform.conformance.judging.invocation import Caller
@@ -52,7 +52,7 @@ def _likeness(reply: Reply) -> bytes:
     """For a reply with no fault."""
     if not reply.results:
         return b"declined" if reply.declined else b"refused"
-    digest = sha256()
+    digest = sha256(str(reply.order).encode())
     for values in reply.results:
         digest.update(f"{values.shape} {values.dtype.type} {values.dtype.str}".encode())
         digest.update(values.tobytes())
@@ -147,8 +147,11 @@ class Judge:
                 asked[place] = other, each.intact_inputs() if same_operands else make_inputs(other)
         for place, reply in call_all(self.target, asked, is_second=True).items():
             self._look_forward(*asked[place], reply)
-            if not verdict.are_alike(cases[place].reply, reply):
+            first = cases[place].reply
+            if not verdict.are_alike(first, reply):
                 cases[place].second = asked[place][0], reply
+            elif first.order is None:
+                first.order = reply.order
 
     def _gather_evidence(self, cases: Sequence[_Pending]) -> None:
         asked = {
@@ -169,6 +172,8 @@ class Judge:
         self, each: _Pending, case: Case, reply: Reply, known: Judgement | None
     ) -> Judgement:
         judgement = known or verdict.decide(case, each.evidence, reply, is_witness=self.is_witness)
+        if not (known or judgement.fails):
+            judgement.memory_format = memory_format.note(case, reply, each.evidence[0].pytorch)
         return verdict.with_later_fault(case, reply, judgement)
 
     def _decide(self, each: _Pending) -> Judgement:

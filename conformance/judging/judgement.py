@@ -40,6 +40,7 @@ class Judgement:
     `departure` says how PyTorch itself left the spec, outside every quirk.
     `cleared_by` is the rule of an allowance that would have excused a failure.
     `excused_by` is the rule that would have excused it, had judging not been strict.
+    `memory_format` says how that of an accepted result differs from PyTorch's, which is no fault.
     `likeness`, if it was asked for, is equal only for replies that must get this same judgement.
     `result` is the place of the result that it is about.
     `distance` says in bits how wrong a result is, where no `difference` can.
@@ -68,6 +69,7 @@ class Judgement:
     instead: Case | None = None
     declined: str = ""
     excused_by: str = ""
+    memory_format: str = ""
 
     def __reduce__(self) -> tuple[type["Judgement"], tuple[object, ...]]:
         """Several times as fast as the default, and each case's is pickled."""

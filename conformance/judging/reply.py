@@ -36,6 +36,7 @@ class Reply:
 
     `later_fault` is one that the first edition did not look for. `damage` counts the elements
     that it changed and should not have. `forward` is the result that a gradient was taken of.
+    `order` is that of the first result's axes in memory, if the target chose it.
     """
 
     results: tuple[Array, ...] = ()
@@ -43,6 +44,7 @@ class Reply:
     declined: bool = False
     fault: Fault | None = None
     later_fault: Fault | None = None
+    order: tuple[int, ...] | None = None
     damage: int = 0
     forward: Array | None = None
 

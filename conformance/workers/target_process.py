@@ -115,7 +115,7 @@ def _answer(channel: Channel, target: InProcess, invocation: Invocation, buffers
     arrays = reply.results if reply.forward is None else (*reply.results, reply.forward)
     forms = [_form(values, invocation) for values in arrays]
     forward = None if reply.forward is None else forms[-1]
-    said = reply.error, reply.declined, reply.fault, reply.later_fault
+    said = reply.error, reply.declined, reply.fault, reply.later_fault, reply.order
     channel.send((forms[: len(reply.results)], forward, *said))
     for buffer in buffers.values():
         channel.send_array(buffer)
