@@ -54,20 +54,21 @@ class RunOptions:
     jobs: int
     timeout: float
     allow: Sequence[str] = ()
+    strict: bool = False
     progress: Progress = lambda batches, name, count: batches
     stop: Event = field(default_factory=Event)
     lenient: Collection[str] = ()
 
     def pool(self, source: Source, most_jobs: int = 0) -> Pool:
         allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in self.allow)
-        return Pool(
-            source, min(self.jobs, most_jobs or self.jobs), self.timeout, allowed, self.stop
-        )
+        jobs = min(self.jobs, most_jobs or self.jobs)
+        return Pool(source, jobs, self.timeout, allowed, self.stop, strict=self.strict)
 
     @property
     def arguments(self) -> list[str]:
         """The words that a replay needs, to be judged in the same way."""
-        return [word for allowance in self.allow for word in ("--allow", allowance)]
+        words = [word for allowance in self.allow for word in ("--allow", allowance)]
+        return [*words, "--strict"] if self.strict else words
 
 
 class _Job:
@@ -101,7 +102,9 @@ class _Job:
 
 def _subject(source: Source, options: RunOptions, **facts: Any) -> Subject:
     command = ["opconform", "check", *source.arguments, *options.arguments]
-    return Subject(name=source.name, command=command, edition=matrix.EDITION, **facts)
+    return Subject(
+        name=source.name, command=command, edition=matrix.EDITION, strict=options.strict, **facts
+    )
 
 
 class Loaded:
@@ -167,6 +170,7 @@ def chosen(selection: Selection, options: RunOptions) -> Chosen:
         convention=selection.convention,
         allow=list(options.allow),
         own=list(map(case_id, selection.own)),
+        strict=options.strict,
     )
 
 

@@ -70,7 +70,7 @@ class Baseline:
 
     def _known(self, target: str, table: object) -> Known:
         document, address = self._document, ("recorded", target)
-        document.check_keys(address, table, ("versions", "edition", *_MARKS))
+        document.check_keys(address, table, ("versions", "edition", "strict", *_MARKS))
         given = document.convert(address, table, dict[str, Any])
         if "ran" not in given:
             raise document.error(address, f"the table of what ran is missing for {target}")
@@ -96,6 +96,7 @@ class Baseline:
             ran=marks["ran"],
             edition=edition,
             earlier=earlier,
+            strict=document.convert((*address, "strict"), given.get("strict", False), bool),
         )
 
     def _add(self, number: int, table: dict[str, Any]) -> None:
@@ -147,6 +148,8 @@ class Baseline:
             address, header = ("recorded", target), f"recorded.{tomlkit.key(target).as_string()}"
             yield address, f"\n[{header}]"
             yield from pairs(address, {"versions": known.versions, "edition": known.edition})
+            if known.strict:
+                yield from pairs(address, {"strict": True})
             earlier = {name: str(edition) for name, edition in known.earlier.items()}
             # `ran` comes last, so that a file whose end is cut off is seen to be.
             tables = {"earlier": earlier, "unsupported": known.unsupported, "ran": known.ran}

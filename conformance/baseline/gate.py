@@ -175,11 +175,22 @@ def check_edition(target: TargetRun, known: Known, baseline: str) -> None:
         )
 
 
+def check_strictness(name: str, strict: bool, known: Known, baseline: str) -> None:
+    """Without a `baseline`, what is known comes from an earlier run."""
+    if known.strict != strict:
+        then, now = ("with", "without") if known.strict else ("without", "with")
+        raise UsageError(
+            f"{baseline or 'the old run'} has {name} as judged {then} --strict, and this run is "
+            f"{now} it, so the two cannot be compared"
+        )
+
+
 def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "") -> Gate:
     # A failure that is in no pin would pass the gate.
     if any(cell.pinned != cell.failing for cell in target.cells):
         raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
     check_edition(target, known, baseline)
+    check_strictness(target.name, target.strict, known, baseline)
     held = editions.as_of(target, known.edition_of)
     comparison = _Comparison(held, known)
     lots = {name: lot for cell in held.cells for name, lot in cell.lots.items()}

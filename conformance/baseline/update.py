@@ -7,6 +7,7 @@ from opconform.conformance.baseline.entries import as_entries, pair
 from opconform.conformance.baseline.gate import operator_of
 from opconform.conformance.results.known import Entry, Known
 from opconform.conformance.results.record import Environment, TargetRun
+from opconform.errors import UsageError
 
 
 def versions(target: TargetRun, environment: Environment) -> str:
@@ -23,6 +24,12 @@ def updated(
 
     def stays(name: str) -> bool:
         return name not in lots and operator_of(name) not in target.lacking
+
+    if known.strict != target.strict and any(map(stays, known.ran)):
+        raise UsageError(
+            f"the baseline has {target.name} as judged {'with' if known.strict else 'without'} "
+            "--strict, in cells that this run lacks: run them all, or record in another file"
+        )
 
     def continued(entry: Entry, found: Entry | None) -> Entry:
         # That a fault which varies did not show in a cell this time says nothing.
@@ -58,6 +65,7 @@ def updated(
     newest = max(editions.values(), default=target.edition)
     now = Known(
         edition=newest,
+        strict=target.strict,
         earlier={name: edition for name, edition in editions.items() if edition < newest},
         versions=versions(target, environment),
         entries=[entry for entry, _ in entries],

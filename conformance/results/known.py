@@ -29,7 +29,8 @@ class Entry:
 class Known:
     """`ran` and `unsupported` have those fields of each recorded lot.
 
-    Lots were recorded with `edition` of the suite, except for those in `earlier`.
+    Lots were recorded with `edition` of the suite, except for those in `earlier`. All were
+    judged alike: `strict` or not.
     """
 
     versions: str = ""
@@ -38,6 +39,7 @@ class Known:
     ran: dict[str, str] = field(default_factory=dict)
     edition: int = 1
     earlier: dict[str, int] = field(default_factory=dict)
+    strict: bool = False
 
     @property
     def oldest_edition(self) -> int:

@@ -33,6 +33,7 @@ def _facts(run: Run, target: TargetRun) -> dict[str, object]:
         "version of opconform": run.environment.opconform,
         "version of PyTorch": run.environment.torch,
         "edition": target.edition,
+        "strictness": target.strict,
         "version of the target": target.version,
         "array library": re.findall(r"; (\S+) arrays", target.about),
         "selection": run.selection,
@@ -99,6 +100,9 @@ def side_by_side(runs: Sequence[Named]) -> Run:
             targets.append(
                 replace(target, name=name, about=target.about + (where if differ else ""))
             )
+    strict = [target.name for target in targets if target.strict]
+    if 0 < len(strict) < len(targets):
+        notes.append(f"Judged with --strict, unlike the others: {', '.join(strict)}.")
     quirks = {
         rule: any(e.quirks.get(rule) for e in environments) for rule in first.environment.quirks
     }

@@ -105,6 +105,7 @@ class Subject:
 
     `command` checks it again, and `lacking` has the selected operators that it does not offer.
     `edition` is that of the suite. An `unfinished` target was stopped before all its cases ran.
+    A `strict` one was excused nothing.
     """
 
     name: str
@@ -115,6 +116,7 @@ class Subject:
     shard: Shard | None
     edition: int = 1
     unfinished: bool = False
+    strict: bool = False
 
     @property
     def version(self) -> str:
@@ -183,6 +185,7 @@ class Chosen:
     convention: str | None
     allow: list[str]
     own: list[str]
+    strict: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

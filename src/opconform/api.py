@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     seed: int
     convention: str
     allow: Sequence[str]
+    strict: bool
     array: str
     ggml_lib: str | os.PathLike[str]
     jobs: int

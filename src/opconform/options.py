@@ -83,6 +83,10 @@ allowing = click.option(
     multiple=True,
     help="Excuse this less precise arithmetic, by the bound derived for it.",
 )
+strictness = click.option(
+    "--strict/--no-strict",
+    help="Excuse nothing: accept only the answer of the PyTorch that ran.",
+)
 reproducing = click.option(
     "--repro",
     type=click.Path(file_okay=False, path_type=Path),

@@ -14,6 +14,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("opconform")
     group.addoption("--opconform-tier", metavar="TIER", help="The tier of every opconform.suite.")
     group.addoption(
+        "--opconform-strict", action="store_true", help="Excuse nothing in any opconform.suite."
+    )
+    group.addoption(
         "--opconform-json",
         metavar="FILE",
         type=Path,

@@ -14,8 +14,8 @@ class Suite(pytest.Collector):
 
     def __init__(self, *, given: dict[str, Any], **node: Any) -> None:
         super().__init__(**node)
-        tier = self.config.getoption("opconform_tier")
-        self._given = given | {"tier": tier} if tier else given
+        typed = {name: self.config.getoption(f"opconform_{name}") for name in ("tier", "strict")}
+        self._given = given | {name: value for name, value in typed.items() if value}
 
     def ask(self, function: str, *arguments: object) -> Any:
         return apart.call(f"opconform.suites:{function}", self._given, self.path.parent, *arguments)

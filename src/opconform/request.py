@@ -9,6 +9,7 @@ from typing import Any
 from opconform import baselines, loading, options, settings
 from opconform.conformance import runner
 from opconform.conformance.baseline.file import Baseline
+from opconform.conformance.baseline.gate import check_strictness
 from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.results.record import Run
 from opconform.conformance.selection.selection import Selection
@@ -37,7 +38,10 @@ class Request:
         return [source.name for source in self.sources]
 
     def options(self, known: Baseline | None, **changes: Any) -> runner.RunOptions:
-        """Those of a run that will be held to this baseline."""
+        """Those of a run that will be held to this baseline. Raises UsageError if it cannot be."""
+        for name in self.names if known else ():
+            assert known is not None
+            check_strictness(name, self.running.strict, known.targets[name], str(self.baseline))
         lenient = [name for name in baselines.lenient(known) if name in self.names]
         return replace(self.running, lenient=lenient, **changes)
 
@@ -102,6 +106,7 @@ def resolve(given: Mapping[str, Any], folder: Path | None) -> Request:
         jobs=values.get("jobs") or options.default_jobs(),
         timeout=values.get("timeout", options.DEFAULT_TIMEOUT),
         allow=values.get("allow", ()),
+        strict=values.get("strict", False),
     )
     return Request(
         sources=sources, selection=selection, running=running, baseline=baseline, notes=notes

@@ -31,6 +31,7 @@ TYPES: dict[str, Any] = {
     "seed": int,
     "convention": str,
     "allow": list[str],
+    "strict": bool,
     "array": str,
     "ggml-lib": str,
     "jobs": Annotated[int, Meta(ge=1, le=256)],

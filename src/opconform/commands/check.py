@@ -29,6 +29,7 @@ def _shard(
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run part I of N, counted from 1.")
 @options.convention
 @options.allowing
+@options.strictness
 @options.gating
 @loading.options
 @options.running
