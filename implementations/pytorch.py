@@ -11,6 +11,7 @@ import torch
 
 from opconform.implementations.libraries.spellings import written
 from opconform.implementations.loading.tensors import TORCH_DTYPES
+from opconform.implementations.pytorch_hazards import guarded
 from opconform.spec.operator import Operator
 from opconform.spec.operators import OPERATORS
 
@@ -18,7 +19,7 @@ from opconform.spec.operators import OPERATORS
 def _function(operator: Operator, device: str, wrap: Callable[[Callable[..., Any]], Any]) -> Any:
     function = wrap(attrgetter(operator.pytorch)(torch))
     if operator.operands:
-        return function
+        return guarded(operator, function)
 
     def factory(*leading: Any, **options: Any) -> Any:
         """With no operand to follow, PyTorch must be told the device, and the dtype by name."""

@@ -76,11 +76,35 @@ class Bits:
 
 
 @dataclass(frozen=True)
+class Choice(Bits):
+    """Each element has the bits of `values`, or those of one of `others`.
+
+    Elements along the axis `together` must make the same choice. Those in `free` are not judged.
+    """
+
+    others: tuple[Array, ...] = ()
+    free: Array | None = None
+    together: int | None = None
+
+    def compare(self, got: Array) -> Comparison:
+        wrong = np.ones(self.shape, bool) if self.free is None else ~self.free
+        unlike_own = None
+        for values in (self.values, *self.others):
+            if (unlike := Bits(values).compare(got).wrong) is None:
+                return Comparison(None)
+            unlike_own = unlike if unlike_own is None else unlike_own
+            if self.together is not None:
+                unlike = np.asarray(unlike.any(axis=self.together, keepdims=True))
+            wrong = wrong & unlike
+        return Comparison(wrong & unlike_own if wrong.any() else None)
+
+
+@dataclass(frozen=True)
 class Near:
     """Each component within `bound` of `exact` (rules accuracy.bound.1 and accuracy.finite.1).
 
     `may` and `must` mark the outputs that may and that must be non-finite. An infinite bound
-    leaves an output unjudged. Where `exact` is the middle of a range of integers, `nominal` is
+    leaves an output unjudged. Where `exact` is the middle of a range of answers, `nominal` is
     the one that exact arithmetic gives.
     """
 

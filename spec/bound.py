@@ -89,7 +89,7 @@ class _Errors:
         self.absolute = taps.table
         if taps.magnitude is not taps.table.weight:
             self.absolute = Table(taps.table.in_size, taps.table.index, taps.magnitude)
-        self._stretch = taps.stretch
+        self._stretch, self._margin = taps.stretch, taps.margin
         linear = taps.weights is Weights.LINEAR
         self.weight_operations = 16 if taps.weights is Weights.CURVED else 2
         self.slip = np.zeros(len(taps.first))
@@ -100,9 +100,9 @@ class _Errors:
 
     @cached_property
     def window(self) -> Array:
-        """Each output's taps and one more on either side; short rows repeat their last."""
-        low = np.maximum(self._first - 1, 0)[:, None]
-        high = np.minimum(self._last + 1, self._table.in_size - 1)[:, None]
+        """Each output's taps and the margin on either side; short rows repeat their last."""
+        low = np.maximum(self._first - self._margin, 0)[:, None]
+        high = np.minimum(self._last + self._margin, self._table.in_size - 1)[:, None]
         return np.asarray(np.minimum(low + np.arange((high - low).max() + 1), high))
 
     @cached_property
@@ -176,11 +176,16 @@ def _slope_term(x: Array, errors: Sequence[tuple[int, _Errors]]) -> Array | floa
     return total
 
 
-def _finite_part(values: Array) -> tuple[Array, Array | None]:
+def finite_part(values: Array) -> tuple[Array, Array | None]:
     """Float64 values with zero for NaN and Inf, and 1 wherever one of those stood."""
     x = components(values).astype(np.float64)
     finite = np.isfinite(x)
     return (x, None) if finite.all() else (np.where(finite, x, 0.0), 1.0 - finite)
+
+
+def may_overflow(peak: Array, dtype: DType, unit: Roundoff) -> Array:
+    """Where a sum whose terms add up to `peak` in size may come out non-finite."""
+    return peak > min(value_range(dtype)[1], unit.largest) / 4
 
 
 def _near(
@@ -196,8 +201,8 @@ def _near(
     """Completes a bound with rounding to integers, overflow and non-finite inputs."""
     if is_integral(dtype):
         return Near(dtype, np.clip(exact, *saturation(dtype)), bound + max(len(errors), 1))
-    ceiling = min(value_range(dtype)[1], unit.largest) / 4
-    may = peak > ceiling if peak.max(initial=0.0) > ceiling else None
+    overflows = may_overflow(peak, dtype, unit)
+    may = overflows if overflows.any() else None
     if lost is None:
         return Near(dtype, exact, bound, may)
     reached = _through(lost, [(at, each.reach) for at, each in errors], transposed) > 0
@@ -211,7 +216,7 @@ def _near(
 @np.errstate(over="ignore", invalid="ignore")
 def forward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Near:
     unit = unit or roundoff(values.dtype)
-    x, lost = _finite_part(values)
+    x, lost = finite_part(values)
     errors = [(position, _errors(taps, unit)) for position, taps in passes]
     exact = _through(x, [(position, taps.table) for position, taps in passes])
     magnitude = _through(np.abs(x), [(position, each.absolute) for position, each in errors])
@@ -254,7 +259,7 @@ def rounded(
 @np.errstate(over="ignore", invalid="ignore")
 def backward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Near:
     unit = unit or roundoff(values.dtype)
-    grad, lost = _finite_part(values)
+    grad, lost = finite_part(values)
     errors = [(position, _errors(taps, unit)) for position, taps in passes]
     exact = _through(grad, [(position, taps.table) for position, taps in passes], True)
     magnitude, slack = np.abs(grad), None

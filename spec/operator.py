@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from opconform.spec.answers import Expectation, Ruling
 from opconform.spec.dtypes import Array, DType, Shape
+from opconform.spec.rules import Refused
 
 # Parameters that describe the case, and are neither an array nor a field of the call.
 _OF_THE_CASE = ("shape", "input_shape", "dtype")
@@ -98,6 +99,8 @@ class Operator:
     copies: Callable[[Any, Shape, DType], Iterator[Copy] | None] = lambda call, shape, dtype: None
     # Why automatic differentiation cannot stand in for a backward function on this call.
     needs_backward: Callable[[Any], str] = lambda call: ""
+    # At least the size of the tables that the spec builds, where the arrays do not bound it.
+    work: Callable[[Any, Shape], int] = lambda call, shape: 0
     newer_modes: tuple[NewerMode, ...] = ()
 
     # The name of its folder in `spec`, which OPERATORS fills in.
@@ -143,3 +146,8 @@ class Operator:
             copies=lambda call, shape, dtype: None,
             **changes,
         )
+
+
+def check_gradient(shape: Shape, out_shape: Shape) -> None:
+    if tuple(shape) != out_shape:
+        raise Refused("call.gradient.1", f"grad_output is {shape}, but the output is {out_shape}")

@@ -61,6 +61,7 @@ class Taps:
     `first` and `last` enclose each output's taps, zero weights included. `coordinate` is where
     the filter was centred, or None where no rounding goes into the choice of weights.
     `gain` is the factor by which rescaling has magnified the errors of each output's weights.
+    `margin` is how many sources beyond its taps an output may read, with a weight of zero.
     """
 
     table: Table
@@ -71,6 +72,7 @@ class Taps:
     coordinate: Array | None = None
     stretch: float = 1.0
     gain: Array | float = 1.0
+    margin: int = 1
 
     @property
     def count(self) -> int:
@@ -82,3 +84,9 @@ def copy_taps(index: Array, in_size: int) -> Taps:
     weight = (index >= 0).astype(np.float64)[:, None]
     index = np.maximum(index, 0)
     return Taps(Table(in_size, index[:, None], weight), weight, index, index)
+
+
+def adaptive_windows(in_size: int, out_size: int) -> tuple[Array, Array]:
+    """Where each window of an adaptive pool starts and stops, in integer arithmetic."""
+    edges = np.arange(out_size + 1) * in_size
+    return edges[:-1] // max(out_size, 1), -(-edges[1:] // max(out_size, 1))

@@ -24,12 +24,32 @@ def _parameters(function: Callable[..., Any]) -> list[Parameter]:
         return list(_OPEN)
 
 
+def _is_default(value: Any, default: Any) -> bool:
+    return type(value) is type(default) and bool(value == default)
+
+
+def is_newer(operator: str) -> bool:
+    """Whether a target that was written for the first edition may use this name for other ends."""
+    return OPERATORS[operator].edition > 1
+
+
+def _fits(operator: str, function: Callable[..., Any]) -> bool:
+    try:
+        Signature(operator, _parameters(function))
+    except UsageError:
+        return False
+    return True
+
+
 def guess_operator(name: str, function: Callable[..., Any]) -> str:
     """Which of the signatures a lone function has."""
-    if name in AS_PYTORCH:
-        return name
     names = {parameter.name for parameter in _parameters(function)}
     alike = [op for op in (*BY_CONVENTION, *AS_PYTORCH) if OPERATORS[op].resembles(name, names)]
+    if name in AS_PYTORCH:
+        # What the first edition took it for, it still is.
+        alike = [op for op in alike if is_newer(name) and not is_newer(op) and _fits(op, function)]
+        if not alike:
+            return name
     if not alike:
         raise UsageError(
             f"cannot tell which operator {name} is: name it, or its parameters, after one of "
@@ -61,6 +81,7 @@ class Signature:
         self.unknown = [name for name in rest if name not in known]
         self._taken = known if Parameter.VAR_KEYWORD in kinds else set(rest)
         self._required = {name for name, p in rest.items() if p.default is Parameter.empty}
+        self._always = {"mode", *self._required}
         self.takes_out = "out" in rest and not wanted.in_place and len(wanted.results) == 1
         self.requires_out = self.takes_out and "out" in self._required
         self.lacks_mode = "mode" in wanted.options and "mode" not in self._taken
@@ -87,7 +108,7 @@ class Signature:
             for name, default in wanted.options.items()
             if name not in self._taken
             and name != "mode"
-            and getattr(call, name) is not default
+            and not _is_default(getattr(call, name), default)
             and not wanted.can_omit(call, name)
         ]
 
@@ -99,7 +120,7 @@ class Signature:
             name: getattr(call, name)
             for name, default in OPERATORS[self.operator].options.items()
             if name in self._taken
-            and (name == "mode" or name in self._required or getattr(call, name) is not default)
+            and (name in self._always or not _is_default(getattr(call, name), default))
         }
 
     def arranged(

@@ -2,9 +2,10 @@
 
 import difflib
 import inspect
+import itertools
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from opconform.errors import UsageError, describe
@@ -16,6 +17,7 @@ from opconform.implementations.loading.functions import (
     Function,
     Signature,
     guess_operator,
+    is_newer,
 )
 from opconform.implementations.loading.source import Source
 from opconform.implementations.programs import process
@@ -30,7 +32,8 @@ class Offer:
     automatic differentiation gives the gradient. `library` is the name of its array library, and
     `mutable` is whether those arrays can be written to. `sample` is the number of cases to run
     when the user names none, or None for all. `doubts` say where the functions that were found
-    may not be those that the user means.
+    may not be those that the user means. `misfits` says, of each function that only shares the name
+    of an operator, why it is not checked.
     """
 
     signatures: dict[str, Signature]
@@ -39,6 +42,7 @@ class Offer:
     about: str
     sample: int | None = None
     doubts: tuple[str, ...] = ()
+    misfits: dict[str, str] = field(default_factory=dict)
 
     @property
     def operators(self) -> tuple[str, ...]:
@@ -59,6 +63,7 @@ class Target:
     sample: int | None = None
     describer: Callable[..., str] | None = None
     doubts: tuple[str, ...] = ()
+    misfits: dict[str, str] = field(default_factory=dict)
 
     @property
     def offer(self) -> Offer:
@@ -68,9 +73,8 @@ class Target:
                 signatures[name] = self.functions[name].signature
             elif self.arrays.differentiates and operator.gradient_of in self.functions:
                 signatures[name] = self.functions[operator.gradient_of].signature
-        return Offer(
-            signatures, self.arrays.name, self.arrays.mutable, self.about, self.sample, self.doubts
-        )
+        name, mutable = self.arrays.name, self.arrays.mutable
+        return Offer(signatures, name, mutable, self.about, self.sample, self.doubts, self.misfits)
 
 
 def _import_failure(source: Source, error: BaseException) -> str:
@@ -95,10 +99,42 @@ def _callables(source: Source, module: Any) -> dict[str, Callable[..., Any]]:
     return functions
 
 
-def _doubts(source: Source, module: Any, found: dict[str, Callable[..., Any]]) -> Iterator[str]:
-    for name, function in found.items():
-        if str(getattr(function, "__module__", "")).partition(".")[0] == "torch":
-            yield f"{name} in {source.text} is PyTorch's own function, imported under that name."
+def _is_pytorchs(function: Callable[..., Any]) -> bool:
+    return str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
+
+
+def _misfit(name: str, function: Callable[..., Any], arrays: Arrays) -> str:
+    """Why a function with the name of a newer operator is taken for something else, or ""."""
+    if _is_pytorchs(function) and not arrays.name.startswith("torch"):
+        return f"imported from PyTorch, which takes no {arrays.name} arrays"
+    try:
+        signature = Function(name, function).signature
+    except UsageError as error:
+        return str(error)
+    if signature.lacks_mode:
+        return f"{name} has no mode parameter; it should be {signature.expected}"
+    return ""
+
+
+def _misfits(found: dict[str, Callable[..., Any]], arrays: Arrays) -> dict[str, str]:
+    """Only a target that has an operator of the first edition can be older than the others."""
+    if all(map(is_newer, found)):
+        return {}
+    reasons = {name: _misfit(name, each, arrays) for name, each in found.items() if is_newer(name)}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _doubts(
+    source: Source, module: Any, found: dict[str, Callable[..., Any]], misfits: dict[str, str]
+) -> Iterator[str]:
+    own = [name for name in found if _is_pytorchs(found[name]) and name not in misfits]
+    for name in itertools.filterfalse(is_newer, own):
+        yield f"{name} in {source.text} is PyTorch's own function, imported under that name."
+    if newer := ", ".join(filter(is_newer, own)):
+        yield f"In {source.text}, PyTorch's own functions are imported as {newer}."
+    for reason in dict.fromkeys(misfits.values()):
+        names = ", ".join(name for name in misfits if misfits[name] == reason)
+        yield f"Not checked: {names} in {source.text}: {reason}."
     absent = [name for name in OPERATORS if name not in found]
     for name in () if source.function else absent:
         if name in vars(module) and not callable(vars(module)[name]):
@@ -130,12 +166,14 @@ def load(source: Source) -> Target:
     if source.array:
         about += [f"{arrays.name} arrays", arrays.note]
     callables = _callables(source, module)
-    functions = {name: Function(name, each) for name, each in callables.items()}
+    misfits = {} if builtin else _misfits(callables, arrays)
+    functions = {n: Function(n, each) for n, each in callables.items() if n not in misfits}
     return Target(
         functions,
         arrays,
         "; ".join(filter(None, about)),
         builtin.sample if builtin else None,
         getattr(module, "describe_call", None),
-        () if builtin else tuple(_doubts(source, module, callables)),
+        () if builtin else tuple(_doubts(source, module, callables, misfits)),
+        misfits,
     )

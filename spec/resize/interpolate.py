@@ -9,6 +9,7 @@ from typing import Any
 
 from opconform.spec.answers import Ruling, Standing
 from opconform.spec.dtypes import FLOATS, HALVES, DType, Shape, name_of
+from opconform.spec.operator import check_gradient as check_gradient
 from opconform.spec.resize.convention import (
     Axis,
     Border,
@@ -178,8 +179,3 @@ class Interpolate:
         if self.mode != "area" or self.size is None:
             return False
         return set(self.nominal_shape(shape)[2:]) == {1}
-
-
-def check_gradient(shape: Shape, out_shape: Shape) -> None:
-    if tuple(shape) != out_shape:
-        raise Refused("call.gradient.1", f"grad_output is {shape}, but the output is {out_shape}")

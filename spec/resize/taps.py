@@ -8,7 +8,7 @@ import numpy as np
 from opconform.spec.caching import by_axis, shared
 from opconform.spec.dtypes import Array
 from opconform.spec.resize.convention import Axis, Border, Convention, Filter, Order, Rounding
-from opconform.spec.taps import Table, Taps, Weights, copy_taps
+from opconform.spec.taps import Table, Taps, Weights, adaptive_windows, copy_taps
 
 _WEIGHTS = {
     Filter.LINEAR: Weights.LINEAR,
@@ -75,8 +75,8 @@ def filter_taps(axis: Axis, coordinate: Array) -> Taps:
 
 def _bins(axis: Axis) -> tuple[Array, Array]:
     """Rule resize.area.1."""
-    i = np.arange(axis.out_size)
-    return i * axis.in_size // axis.out_size, -(-(i + 1) * axis.in_size // axis.out_size) - 1
+    start, stop = adaptive_windows(axis.in_size, axis.out_size)
+    return start, stop - 1
 
 
 def _windows(axis: Axis) -> tuple[Array, Array]:
