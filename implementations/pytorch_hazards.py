@@ -36,11 +36,13 @@ def guarded(operator: Operator, function: Callable[..., Any]) -> Callable[..., A
     if operator.family != "grid" and not issubclass(operator.call, MaxPool):
         return function
     check = _check_grid if operator.family == "grid" else _check_max_pool
+    # PyTorch warns unless it is told this default.
+    told = {name: False for name in operator.options if name == "align_corners"}
 
     @wraps(function)
     def call(x: torch.Tensor, *rest: Any, **options: Any) -> Any:
         if x.device.type == "cpu":
             check(operator, x, *rest, **options)
-        return function(x, *rest, **options)
+        return function(x, *rest, **(told | options))
 
     return call

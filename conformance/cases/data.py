@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from opconform.conformance.cases import grid_data, window_data
 from opconform.spec.dtypes import (
     Array,
     DType,
@@ -148,7 +149,8 @@ _FLOATS_ONLY: dict[str, _Maker] = {
     "nonfinite": _nonfinite,  # noise with a few isolated NaN and Inf
     "bits": _bits,  # any pattern, with -0.0, subnormals, Inf and signalling NaN
 }
-KINDS = (*_ANY_DTYPE, *_FLOATS_ONLY)
+_FROM_WORDS = window_data.MAKERS | grid_data.MAKERS
+KINDS = (*_ANY_DTYPE, *_FLOATS_ONLY, *_FROM_WORDS)
 
 
 def generate(kind: str, shape: Shape, dtype: DType, seed: int) -> Array:
@@ -157,5 +159,8 @@ def generate(kind: str, shape: Shape, dtype: DType, seed: int) -> Array:
     count = math.prod(shape) * (dtype.itemsize // part.itemsize)
     if kind == "noise" and not is_integral(dtype):
         return _stretch(float_stream(part), seed, count).view(dtype).reshape(shape)
+    if kind in _FROM_WORDS:
+        values = _FROM_WORDS[kind](_words(seed, count), part, shape)
+        return values.astype(part).view(dtype).reshape(shape)
     maker = _ANY_DTYPE.get(kind) or (_noise if is_integral(dtype) else _FLOATS_ONLY[kind])
     return maker(count, part, seed).astype(part, copy=False).view(dtype).reshape(shape)

@@ -29,6 +29,7 @@ MAX_LENGTH = 1000
 MAX_RANK = 8
 MAX_ELEMENTS = VAST
 MAX_COPIED = 2**33
+MAX_WORK = 2**28
 
 Reader = Callable[[str], Any]
 
@@ -228,6 +229,8 @@ def _check_size(case: Case) -> None:
         needed = _needed(case)
     except OverflowError:
         needed = MAX_COPIED + 1
+    if case.operator.work(case.call, case.shape) > MAX_WORK:
+        raise UsageError(f"its outputs read more than {MAX_WORK:,} elements in all")
     limit = MAX_COPIED if needed <= MAX_COPIED and _is_plain_copy(case) else MAX_ELEMENTS
     if needed > limit or any(math.prod(max(n, 1) for n in each) > VAST for each in others):
         raise UsageError(

@@ -44,8 +44,12 @@ class Points:
     def _tame(self, largest: float) -> None:
         """Brings the points that are far outside to the edge, where they read the same."""
         n, unit = self.n, self.unit
+        if unit.coordinate >= unit.store > 0:  # rule quirk.half-grid.1
+            largest = min(largest, 2**16)
         overflows = ~((np.abs(self.g) + 1) * n < largest / 2)
-        if self.sampling.padding_mode != "reflection":
+        if self.sampling.padding_mode == "reflection":
+            overflows |= np.abs(self.g) >= 2**31
+        else:
             far = (self.c + self.slip < -_OUTSIDE) | (self.c - self.slip > n + _OUTSIDE)
             self.c = np.where(far, np.where(self.c < 0, -_OUTSIDE, n + _OUTSIDE) + 0.25, self.c)
             self.slip = np.where(far, unit.coordinate, self.slip)
