@@ -7,9 +7,9 @@ import numpy as np
 from opconform.reference.arithmetic import scatter, store
 from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array, Scalar
+from opconform.spec.operator import check_gradient
 from opconform.spec.pad.answers import pad_taps, source_index
 from opconform.spec.pad.call import Pad
-from opconform.spec.resize.interpolate import check_gradient
 
 
 def pad(x: Array, pad: Sequence[int], mode: str = "constant", value: Scalar | None = None) -> Array:

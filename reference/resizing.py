@@ -9,9 +9,10 @@ from opconform.reference.arithmetic import scatter, store, weigh
 from opconform.reference.padding import pad
 from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array, Shape
+from opconform.spec.operator import check_gradient
 from opconform.spec.resize.by_convention import AnyConvention, ByConvention
 from opconform.spec.resize.convention import Axis, Resize
-from opconform.spec.resize.interpolate import Interpolate, check_gradient
+from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.taps import nearest_index, taps
 from opconform.spec.taps import Table
 
