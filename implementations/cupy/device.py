@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 from opconform.spec.dtypes import Array, DType, Shape
 
-_FILES = ("common.cuh", "casts.cuh", "fill.cu", "gather.cu", "tables.cu", "weigh.cu")
+HEADERS = ("common.cuh", "casts.cuh")
+FILES = ("fill.cu", "gather.cu", "tables.cu", "weigh.cu", "pool.cu", "grid.cu")
 # A fused multiply-add would round a coordinate once where its convention rounds it twice.
 NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
 
@@ -17,7 +18,7 @@ def read(name: str) -> str:
 
 
 def source() -> str:
-    return "".join(map(read, _FILES))
+    return "".join(map(read, (*HEADERS, *FILES)))
 
 
 def kernel_names(code: str) -> list[str]:

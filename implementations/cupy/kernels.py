@@ -7,75 +7,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from opconform.implementations.cupy import launch
+from opconform.implementations.cupy import launch, windowed
 from opconform.implementations.cupy.device import Device, View
-from opconform.implementations.span import address, check_strides, span
+from opconform.implementations.cupy.memory import Memory
+from opconform.implementations.cupy.pools import Pools
 from opconform.spec.caching import by_axis
-from opconform.spec.dtypes import Array, DType, Scalar, Shape
+from opconform.spec.dtypes import Scalar, Shape
 from opconform.spec.fill.call import cast, check_shape
+from opconform.spec.grid import GridSample
+from opconform.spec.operator import check_gradient
 from opconform.spec.pad.call import Pad, PadAxis, Padding
+from opconform.spec.pool.functions import PoolFunctions
 from opconform.spec.resize.by_convention import AnyConvention, ByConvention
 from opconform.spec.resize.convention import Axis, Resize
-from opconform.spec.resize.interpolate import Interpolate, check_gradient
+from opconform.spec.resize.interpolate import Interpolate
 
 
-def _allocation(x: Array) -> tuple[Array, int]:
-    """All the memory that a view belongs to, and where its first element lies in that."""
-    owner = x
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    memory = span(owner)[0]
-    return memory, address(x) - address(memory) if memory.size else 0
-
-
-class Kernels:
-    """Each function takes the device's arrays or NumPy arrays, with any strides.
-
-    A NumPy array travels to the device with all the memory that it is a view of, and a NumPy
-    destination travels back the same way. So real strides reach the kernel, and stray writes show.
-    """
+class Kernels(PoolFunctions):
+    """Each function takes the device's arrays or NumPy arrays, with any strides."""
 
     def __init__(self, device: Device, *, keeps_tables: bool = False) -> None:
         """Only a device with one memory and one stream can keep tables from call to call."""
-        self._device = device
+        self._device, self._memory = device, Memory(device)
+        super().__init__(Pools(self._memory, keeps_tables))
         self._pad_table: Callable[[PadAxis], launch.Table] = partial(launch.pad_table, device)
         self._resize_table: Callable[[Axis], launch.Table] = partial(launch.resize_table, device)
         if keeps_tables:
             self._pad_table = by_axis(self._pad_table)
             self._resize_table = by_axis(self._resize_table)
-
-    def _view(self, x: Any) -> View:
-        if not isinstance(x, np.ndarray):
-            return self._device.adopt(x)
-        check_strides(x)
-        memory, first = _allocation(x)
-        # A GPU cannot load an element that is not aligned, so such a copy is shifted.
-        shift = -first % x.itemsize
-        pointer, owner = self._device.upload(np.pad(memory, (shift, 0)) if shift else memory)
-        return View(pointer + shift + first, x.shape, x.strides, x.dtype, owner)
-
-    def _into(
-        self, out: Any, like: Any, shape: Shape, dtype: DType, run: Callable[[View], None]
-    ) -> Any:
-        """Runs kernels into `out`, or into a new array of the same kind as `like`."""
-        if out is None and isinstance(like, np.ndarray):
-            out = np.empty(shape, dtype)
-        if out is not None and (out.shape, out.dtype) != (shape, dtype):
-            raise ValueError(f"out is {out.dtype} {out.shape}, but the result is {dtype} {shape}")
-        if isinstance(out, np.ndarray) and not out.flags.writeable:
-            raise ValueError("the destination is read-only")
-        view = launch.empty(self._device, shape, dtype) if out is None else self._view(out)
-        if 0 not in shape:
-            run(view)
-            if isinstance(out, np.ndarray):
-                memory = _allocation(out)[0]
-                memory[...] = self._device.download(view.owner)[-memory.size :]
-        return self._device.publish(view) if out is None else out
-
-    def _filled(self, out: Any, like: Any, shape: Shape, element: Array) -> Any:
-        return self._into(
-            out, like, shape, element.dtype, lambda view: launch.fill(self._device, view, element)
-        )
 
     def _tables(self, plan: Resize | Padding) -> launch.Passes:
         if isinstance(plan, Padding):
@@ -86,16 +45,18 @@ class Kernels:
         def run(view: View) -> None:
             tables = self._tables(plan)
             if plan.copies:
-                launch.gather(self._device, view, self._view(x), tables, np.zeros((), x.dtype))
+                launch.gather(
+                    self._device, view, self._memory.view(x), tables, np.zeros((), x.dtype)
+                )
                 return
-            source = self._view(x)
+            source = self._memory.view(x)
             if plan.margins:
                 wider = launch.empty(self._device, plan.source_shape, x.dtype)
                 self._pad(wider, source, Pad(plan.margins, value=plan.convention.constant))
                 source = wider
             launch.weigh(self._device, view, source, tables)
 
-        return self._into(out, x, plan.out_shape, x.dtype, run)
+        return self._memory.into(out, x, plan.out_shape, x.dtype, run)
 
     def _pad(self, out: View, x: View, call: Pad) -> None:
         plan = call.lower(x.shape)
@@ -104,17 +65,17 @@ class Kernels:
     def _backward(self, grad: Any, shape: Shape, plan: Resize | Padding, out: Any) -> Any:
         check_gradient(grad.shape, plan.out_shape)
         if not grad.size:
-            return self._filled(out, grad, shape, np.zeros((), grad.dtype))
+            return self._memory.filled(out, grad, shape, np.zeros((), grad.dtype))
 
         def run(view: View) -> None:
             if isinstance(plan, Resize) and (trim := plan.trim(shape)):
                 total = launch.empty(self._device, plan.source_shape, grad.dtype)
-                launch.scatter(self._device, total, self._view(grad), self._tables(plan))
+                launch.scatter(self._device, total, self._memory.view(grad), self._tables(plan))
                 self._pad(view, total, Pad(trim, "replicate"))
             else:
-                launch.scatter(self._device, view, self._view(grad), self._tables(plan))
+                launch.scatter(self._device, view, self._memory.view(grad), self._tables(plan))
 
-        return self._into(out, grad, shape, grad.dtype, run)
+        return self._memory.into(out, grad, shape, grad.dtype, run)
 
     def interpolate(
         self,
@@ -185,9 +146,9 @@ class Kernels:
         constant = call.element(plan, x.dtype)
 
         def run(view: View) -> None:
-            launch.gather(self._device, view, self._view(x), self._tables(plan), constant)
+            launch.gather(self._device, view, self._memory.view(x), self._tables(plan), constant)
 
-        return self._into(out, x, plan.out_shape, x.dtype, run)
+        return self._memory.into(out, x, plan.out_shape, x.dtype, run)
 
     def pad_backward(
         self,
@@ -206,12 +167,51 @@ class Kernels:
         self, shape: Sequence[int], value: Scalar, dtype: DTypeLike, *, out: Any = None
     ) -> Any:
         """`torch.full`."""
-        return self._filled(out, None, check_shape(tuple(shape)), cast(value, np.dtype(dtype)))
+        return self._memory.filled(
+            out, None, check_shape(tuple(shape)), cast(value, np.dtype(dtype))
+        )
 
     def full_like(self, x: Any, value: Scalar, *, out: Any = None) -> Any:
         """A new array with the shape and dtype of `x`."""
-        return self._filled(out, x, x.shape, cast(value, x.dtype))
+        return self._memory.filled(out, x, x.shape, cast(value, x.dtype))
 
     def fill_(self, x: Any, value: Scalar) -> Any:
         """Sets every element of the view, and nothing else. Returns `x`."""
         return self.full_like(x, value, out=x)
+
+    def grid_sample(
+        self,
+        x: Any,
+        grid: Any,
+        mode: str = "bilinear",
+        padding_mode: str = "zeros",
+        align_corners: bool = False,
+    ) -> Any:
+        """`torch.nn.functional.grid_sample`."""
+        call, view = GridSample.of(grid, mode, padding_mode, align_corners), self._memory.view
+
+        def run(out: View) -> None:
+            windowed.sample(self._device, out, view(x), view(grid), call)
+
+        return self._memory.into(None, x, call.out_shape(x.shape, x.dtype), x.dtype, run)
+
+    def grid_sample_backward(
+        self,
+        grad_output: Any,
+        x: Any,
+        grid: Any,
+        mode: str = "bilinear",
+        padding_mode: str = "zeros",
+        align_corners: bool = False,
+    ) -> tuple[Any, Any]:
+        """The gradients of `grid_sample` with respect to its input and to its grid."""
+        call, memory = GridSample.of(grid, mode, padding_mode, align_corners), self._memory
+        check_gradient(grad_output.shape, call.out_shape(x.shape, x.dtype))
+        if grad_output.dtype != x.dtype:
+            raise ValueError(f"grad_output is {grad_output.dtype}, but the output is {x.dtype}")
+        if not grad_output.size:
+            return memory.zeros(x, x.shape), memory.zeros(grid, grid.shape)
+        by_x, by_grid = (launch.empty(self._device, each.shape, x.dtype) for each in (x, grid))
+        operands = memory.view(grad_output), memory.view(x), memory.view(grid)
+        windowed.sample_backward(self._device, by_x, by_grid, *operands, call)
+        return memory.result(by_x, x), memory.result(by_grid, grid)

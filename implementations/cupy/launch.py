@@ -38,7 +38,7 @@ _BLOCK = 256
 _WARP = 32
 # Enough blocks to fill any GPU. Past this, each thread takes several elements.
 _MOST_BLOCKS = 1 << 16
-_TYPES = {dtype: code for code, dtype in enumerate(DTYPES.values())}
+TYPES = {dtype: code for code, dtype in enumerate(DTYPES.values())}
 _CODES = {word: code for kind in (Filter, Order, Rounding) for code, word in enumerate(kind)}
 _KEEP, _TO_EVEN, _HALF_UP, _TO_ZERO, _UP = range(5)
 _DIRECTED = {Integer.TRUNCATE: _TO_ZERO, Integer.UP: _UP}
@@ -60,13 +60,13 @@ class Table:
 Passes = Sequence[tuple[int, Table]]
 
 
-def _launch(device: Device, kernel: str, count: int, *parts: bytes) -> None:
+def run(device: Device, kernel: str, count: int, *parts: bytes) -> None:
     if count:
         block = min(-(-count // _WARP) * _WARP, _BLOCK)
         device.launch(kernel, (min(-(-count // block), _MOST_BLOCKS),), (block,), b"".join(parts))
 
 
-def _whole(*values: int) -> bytes:
+def whole(*values: int) -> bytes:
     return struct.pack(f"{len(values)}q", *values)
 
 
@@ -101,7 +101,7 @@ def _walk(shape: Shape, views: Sequence[View], fixed: Collection[int]) -> tuple[
     numbers = [len(kept), math.prod(lengths), *lengths, *unused]
     for view in views:
         numbers += view.pointer, *[view.strides[axis] for axis in kept], *unused
-    return _whole(*numbers), kept
+    return whole(*numbers), kept
 
 
 def _element(element: Array) -> bytes:
@@ -116,7 +116,7 @@ def empty(device: Device, shape: Shape, dtype: DType) -> View:
 
 def fill(device: Device, out: View, element: Array) -> None:
     arguments = _walk(out.shape, [out], ())[0], _element(element)
-    _launch(device, f"fill_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
+    run(device, f"fill_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
 
 
 def resize_table(device: Device, axis: Axis) -> Table:
@@ -127,23 +127,23 @@ def resize_table(device: Device, axis: Axis) -> Table:
     first = memory.pointer + 8
     weight = 0 if copies else first + 16 * m
     arguments = (
-        _whole(first, weight, memory.pointer, first + 8 * m),
-        _whole(axis.in_size, m, steps.taps, axis.margin, _CODES[convention.filter]),
-        _whole(convention.precision is Precision.FLOAT32),
-        _whole(_CODES[convention.order], _CODES[convention.rounding]),
-        _whole(convention.border is Border.DROP, convention.normalises, convention.weight_limit),
+        whole(first, weight, memory.pointer, first + 8 * m),
+        whole(axis.in_size, m, steps.taps, axis.margin, _CODES[convention.filter]),
+        whole(convention.precision is Precision.FLOAT32),
+        whole(_CODES[convention.order], _CODES[convention.rounding]),
+        whole(convention.border is Border.DROP, convention.normalises, convention.weight_limit),
         _real(steps.offset, steps.step, steps.divisor, steps.shift),
         _real(steps.stretch, steps.radius, convention.cubic_a, convention.lobes),
     )
     if convention.order is Order.RUNNING:
-        _launch(device, "running_table", 1, *arguments)
+        run(device, "running_table", 1, *arguments)
     fixed = convention.is_fixed and not copies
     if fixed:
         fill(device, replace(memory, shape=(1,)), np.zeros((), np.int64))
     kernel = "nearest_table" if copies else "nan_table" if axis.is_nan else "filter_table"
-    _launch(device, kernel, m, *arguments)
+    run(device, kernel, m, *arguments)
     if fixed:
-        _launch(device, "fixed_point_table", m * steps.taps, *arguments)
+        run(device, "fixed_point_table", m * steps.taps, *arguments)
     rounding = _HALF_UP if fixed else _DIRECTED.get(convention.integer, _TO_EVEN)
     return Table(axis.sources, m, first, weight, 1 if copies else steps.taps, rounding, memory)
 
@@ -151,16 +151,16 @@ def resize_table(device: Device, axis: Axis) -> Table:
 def pad_table(device: Device, axis: PadAxis) -> Table:
     memory = empty(device, (axis.out_size,), DTYPES["int64"])
     sizes = axis.in_size, axis.out_size, axis.before, axis.kept, MODES.index(axis.mode)
-    _launch(device, "pad_table", axis.out_size, _whole(memory.pointer, *sizes))
+    run(device, "pad_table", axis.out_size, whole(memory.pointer, *sizes))
     return Table(axis.in_size, axis.out_size, memory.pointer, owner=memory)
 
 
 def gather(device: Device, out: View, x: View, passes: Passes, constant: Array) -> None:
     tables = {position: table.first for position, table in passes}
     walk, kept = _walk(out.shape, [out, x], tables)
-    sources = _whole(*[tables.get(axis, 0) for axis in kept]).ljust(8 * MAX_RANK, b"\0")
+    sources = whole(*[tables.get(axis, 0) for axis in kept]).ljust(8 * MAX_RANK, b"\0")
     arguments = walk, sources, _element(constant)
-    _launch(device, f"gather_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
+    run(device, f"gather_{out.dtype.itemsize}", math.prod(out.shape), *arguments)
 
 
 def _components(view: View) -> View:
@@ -174,7 +174,7 @@ def _components(view: View) -> View:
     )
 
 
-def _sum_type(dtype: DType) -> DType:
+def sum_type(dtype: DType) -> DType:
     return DTYPES["float64"] if is_integral(dtype) else working(dtype)
 
 
@@ -188,18 +188,18 @@ def _pass(
     shape = out.shape if kernel == "weigh" else x.shape
     rounding = table.rounding if is_integral(out.dtype) else _KEEP
     walk, kept = _walk(shape, [out, x], [position])
-    types = _TYPES[out.dtype], _TYPES[x.dtype]
+    types = TYPES[out.dtype], TYPES[x.dtype]
     arguments = (
         walk,
-        _whole(*types, kept.index(position), table.taps, table.first, table.weight, rounding),
+        whole(*types, kept.index(position), table.taps, table.first, table.weight, rounding),
         _real(*(saturation(out.dtype) if is_integral(out.dtype) else (0, 0)), WHOLE_WITHIN),
     )
-    _launch(device, f"{kernel}_{work.itemsize}", math.prod(shape), *arguments)
+    run(device, f"{kernel}_{work.itemsize}", math.prod(shape), *arguments)
 
 
 def weigh(device: Device, out: View, x: View, passes: Passes) -> None:
     out, x = _components(out), _components(x)
-    work = _sum_type(out.dtype)
+    work = sum_type(out.dtype)
     *early, last = passes or [(0, Table(x.shape[0], x.shape[0]))]
     for position, table in early:
         shape = _resized(x.shape, position, table.out_size)
@@ -211,7 +211,7 @@ def weigh(device: Device, out: View, x: View, passes: Passes) -> None:
 
 def scatter(device: Device, out: View, grad: View, passes: Passes) -> None:
     out, grad = _components(out), _components(grad)
-    work = _sum_type(out.dtype)
+    work = sum_type(out.dtype)
     for position, table in passes:
         total = empty(device, _resized(grad.shape, position, table.in_size), work)
         fill(device, total, np.zeros((), work))

@@ -12,20 +12,49 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from opconform.implementations.jax import flat, tables, traced
+from opconform.implementations.jax import flat, pooling, tables, traced
+from opconform.implementations.jax.sampling import grid_sample, grid_sample_backward
 from opconform.spec.dtypes import Scalar
 from opconform.spec.fill.call import cast, check_shape
+from opconform.spec.operator import check_gradient
 from opconform.spec.pad.call import Pad
+from opconform.spec.pool.functions import PoolFunctions
 from opconform.spec.resize.by_convention import AnyConvention, ByConvention
 from opconform.spec.resize.convention import Resize
-from opconform.spec.resize.interpolate import Interpolate, check_gradient
+from opconform.spec.resize.interpolate import Interpolate
 
 __all__ = [
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool1d_backward",
+    "adaptive_avg_pool2d",
+    "adaptive_avg_pool2d_backward",
+    "adaptive_avg_pool3d",
+    "adaptive_avg_pool3d_backward",
+    "adaptive_max_pool1d",
+    "adaptive_max_pool1d_backward",
+    "adaptive_max_pool2d",
+    "adaptive_max_pool2d_backward",
+    "adaptive_max_pool3d",
+    "adaptive_max_pool3d_backward",
+    "avg_pool1d",
+    "avg_pool1d_backward",
+    "avg_pool2d",
+    "avg_pool2d_backward",
+    "avg_pool3d",
+    "avg_pool3d_backward",
     "fill_",
     "full",
     "full_like",
+    "grid_sample",
+    "grid_sample_backward",
     "interpolate",
     "interpolate_backward",
+    "max_pool1d",
+    "max_pool1d_backward",
+    "max_pool2d",
+    "max_pool2d_backward",
+    "max_pool3d",
+    "max_pool3d_backward",
     "pad",
     "pad_backward",
     "resize",
@@ -137,3 +166,31 @@ def full_like(x: Any, value: Scalar) -> Any:
 def fill_(x: Any, value: Scalar) -> Any:
     """Fills a NumPy view in place. A JAX array is immutable, so the result is a new one."""
     return flat.fill(x, cast(value, x.dtype)) if isinstance(x, np.ndarray) else full_like(x, value)
+
+
+_pools = PoolFunctions(pooling)
+
+avg_pool1d = _pools.avg_pool1d
+avg_pool2d = _pools.avg_pool2d
+avg_pool3d = _pools.avg_pool3d
+avg_pool1d_backward = _pools.avg_pool1d_backward
+avg_pool2d_backward = _pools.avg_pool2d_backward
+avg_pool3d_backward = _pools.avg_pool3d_backward
+max_pool1d = _pools.max_pool1d
+max_pool2d = _pools.max_pool2d
+max_pool3d = _pools.max_pool3d
+max_pool1d_backward = _pools.max_pool1d_backward
+max_pool2d_backward = _pools.max_pool2d_backward
+max_pool3d_backward = _pools.max_pool3d_backward
+adaptive_avg_pool1d = _pools.adaptive_avg_pool1d
+adaptive_avg_pool2d = _pools.adaptive_avg_pool2d
+adaptive_avg_pool3d = _pools.adaptive_avg_pool3d
+adaptive_avg_pool1d_backward = _pools.adaptive_avg_pool1d_backward
+adaptive_avg_pool2d_backward = _pools.adaptive_avg_pool2d_backward
+adaptive_avg_pool3d_backward = _pools.adaptive_avg_pool3d_backward
+adaptive_max_pool1d = _pools.adaptive_max_pool1d
+adaptive_max_pool2d = _pools.adaptive_max_pool2d
+adaptive_max_pool3d = _pools.adaptive_max_pool3d
+adaptive_max_pool1d_backward = _pools.adaptive_max_pool1d_backward
+adaptive_max_pool2d_backward = _pools.adaptive_max_pool2d_backward
+adaptive_max_pool3d_backward = _pools.adaptive_max_pool3d_backward

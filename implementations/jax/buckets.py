@@ -11,6 +11,7 @@ from opconform.spec.dtypes import Array
 
 # Two and six times 65,537 just fit the last two, and the matrix has many arrays of such sizes.
 _BUCKETS = (400, 2048, 16_384, 132_000, 400_000)
+_ROOMY_BUCKETS = (8192, 400_000)
 # JAX copies an array that is not aligned to this. Below the second figure that is the cheaper way.
 _ALIGNMENT, _WORTH_ALIGNING = 64, 4096
 
@@ -20,6 +21,11 @@ def bucket(count: int) -> int:
         if count <= size:
             return size
     return 1 << (count - 1).bit_length()
+
+
+def roomy(count: int) -> int:
+    """A bucket for a program that loops over what it uses of it, and takes long to compile."""
+    return next((size for size in _ROOMY_BUCKETS if count <= size), None) or bucket(count)
 
 
 def padded(values: Array, size: int, dtype: DTypeLike) -> Array:

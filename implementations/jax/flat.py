@@ -26,7 +26,7 @@ from opconform.spec.dtypes import (
 from opconform.spec.resize.convention import Integer
 
 # Above this, a call gets a program of its own shape, which needs no bucket and no addresses.
-_LARGE = 1 << 22
+LARGE = 1 << 22
 _DIRECTED = {Integer.TRUNCATE: walks.TO_ZERO, Integer.UP: walks.UP}
 _ONE_TAP = Table(1, np.zeros((1, 1), np.int64), np.ones((1, 1)))
 
@@ -49,7 +49,7 @@ def _axes(shape: Sequence[int], strides: Sequence[int], tables: dict[int, int]) 
     return [n for at in kept for n in (shape[at], strides[at], tables.get(at, walks.NO_TABLE))]
 
 
-def _result(values: jax.Array, stored: DType, shape: Shape, dtype: DType) -> Array:
+def to_numpy(values: jax.Array, stored: DType, shape: Shape, dtype: DType) -> Array:
     """A new array from the first values, each of which is one component as `stored`."""
     count = math.prod(shape) * dtype.itemsize // stored.itemsize
     return np.asarray(values).reshape(-1)[:count].astype(stored).view(dtype).reshape(shape)
@@ -64,14 +64,14 @@ def gather(x: Array, passes: Passes, constant: Array) -> Array:
         indices.append(table.sources)
         count += table.out_size
     shape, (memory, offset, strides) = tuple(lengths[: x.ndim]), _flatten(words)
-    if (most := max(memory.size, math.prod(lengths), count)) > _LARGE:
+    if (most := max(memory.size, math.prod(lengths), count)) > LARGE:
         result = traced.gather(jax.device_put(words), passes, bits(constant))
     else:
         size = bucket(most)
         walk = walks.plan([*_pair(constant), offset], _axes(lengths, strides, starts))
         index = padded(np.concatenate(indices), size, np.int64)
         result = walks.gather(padded(memory, size, np.int64), walk, index)
-    return _result(result, words.dtype, shape, x.dtype)
+    return to_numpy(result, words.dtype, shape, x.dtype)
 
 
 @cache
@@ -103,7 +103,7 @@ def _sums(x: Array, passes: Passes, integer: Integer, transposed: bool) -> Array
         most, terms = max(most, len(taps), lines * shape[at]), max(terms, lines * len(taps))
         offset, strides = 0, dense
     out_shape = tuple(shape[: x.ndim])
-    if max(most, terms) > _LARGE:
+    if max(most, terms) > LARGE:
         held = jax.device_put(x)
         y = traced.scatter(held, passes) if transposed else traced.weigh(held, passes, integer)
         return np.array(y)
@@ -116,7 +116,7 @@ def _sums(x: Array, passes: Passes, integer: Integer, transposed: bool) -> Array
             header += rounding, *_limits(x.dtype)
         tables = padded(taps, size, np.int64), padded(weight, size, np.float64)
         total = walks.accumulate(total, walks.plan(header, axes), *tables)
-    return _result(total, component(x.dtype), out_shape, x.dtype)
+    return to_numpy(total, component(x.dtype), out_shape, x.dtype)
 
 
 def weigh(x: Array, passes: Passes, integer: Integer) -> Array:
@@ -130,16 +130,16 @@ def scatter(grad: Array, passes: Passes) -> Array:
 @now()
 def filled(shape: Shape, element: Array) -> Array:
     words = bits(element)
-    if (count := math.prod(shape) * words.size) > _LARGE:
+    if (count := math.prod(shape) * words.size) > LARGE:
         result = traced.filled(shape, words)
     else:
         result = walks.repeat(bucket(count), walks.plan(_pair(element), ()))
-    return _result(result, words.dtype, shape, element.dtype)
+    return to_numpy(result, words.dtype, shape, element.dtype)
 
 
 def full(shape: Shape, element: Array) -> jax.Array:
     with jax.enable_x64(True):
-        if math.prod(shape) > _LARGE:
+        if math.prod(shape) > LARGE:
             return traced.filled(shape, element)
         return jax.device_put(filled(shape, element))  # type: ignore[no-any-return]
 
@@ -147,7 +147,7 @@ def full(shape: Shape, element: Array) -> jax.Array:
 @now()
 def fill(x: Array, element: Array) -> Array:
     reaches = [abs(stride) * (n - 1) for n, stride in zip(x.shape, x.strides, strict=True)]
-    if x.size and sum(reaches) > _LARGE * x.itemsize:
+    if x.size and sum(reaches) > LARGE * x.itemsize:
         for half in np.array_split(x, 2, int(np.argmax(reaches))):
             fill(half, element)
     elif x.size:

@@ -168,7 +168,7 @@ def _pad(size: int, whole: jax.Array) -> jax.Array:
     return lax.select_n(mode.astype(jnp.int32), *(sources[name] for name in MODES))
 
 
-def _in_blocks(kernel: Callable[..., Any], rows: int, width: int, running: bool = False) -> Array:
+def in_blocks(kernel: Callable[..., Any], rows: int, width: int, running: bool = False) -> Array:
     """The kernel's entries for so many rows, a block of rows at a time, so that few sizes compile.
 
     A running sum has to be made in one piece.
@@ -213,8 +213,8 @@ def resize(axis: Axis) -> Table:
         return (_nearest if copies else _weights)(size, running, np.array([*numbers, start], float))
 
     if copies:
-        return _copying(n, _in_blocks(block, m, 1, running))
-    index, weight = _in_blocks(block, m, steps.taps, running).reshape(2, m, -1)[..., : axis.sources]
+        return _copying(n, in_blocks(block, m, 1, running))
+    index, weight = in_blocks(block, m, steps.taps, running).reshape(2, m, -1)[..., : axis.sources]
     if convention.is_fixed:
         weight = _to_fixed_point(weight, convention.weight_limit)
     return Table(axis.sources, index.astype(np.int64), weight, convention.is_fixed)
@@ -223,7 +223,5 @@ def resize(axis: Axis) -> Table:
 @by_axis
 def pad(axis: PadAxis) -> Table:
     numbers = axis.in_size, axis.before, axis.kept, MODES.index(axis.mode)
-    index = _in_blocks(
-        lambda size, start: _pad(size, np.array([*numbers, start])), axis.out_size, 1
-    )
+    index = in_blocks(lambda size, start: _pad(size, np.array([*numbers, start])), axis.out_size, 1)
     return _copying(axis.in_size, index)

@@ -19,17 +19,17 @@ Passes = Sequence[tuple[int, Table]]
 _UNROLLED_TAPS = 8
 
 
-def _along(values: Array, position: int, rank: int) -> Array:
+def along(values: Array, position: int, rank: int) -> Array:
     return values.reshape(*values.shape, *[1] * (rank - position - 1))
 
 
-def _take(x: jax.Array, index: Array, position: int) -> jax.Array:
+def take(x: jax.Array, index: Array, position: int) -> jax.Array:
     return jnp.take(x, index.astype(np.int32), axis=position, mode="clip")
 
 
 def _term(x: jax.Array, position: int, index: Array, weight: Array) -> jax.Array:
-    taken = _take(x, index, position)
-    weight = _along(casts.weights(weight, x.dtype), position, x.ndim)
+    taken = take(x, index, position)
+    weight = along(casts.weights(weight, x.dtype), position, x.ndim)
     return (taken if weight.all() else jnp.where(weight != 0, taken, 0)) * weight
 
 
@@ -63,9 +63,9 @@ def scatter(grad: jax.Array, passes: Passes) -> jax.Array:
 def gather(x: jax.Array, passes: Passes, constant: Array) -> jax.Array:
     def copy(y: jax.Array) -> jax.Array:
         for position, table in passes:
-            y, read = _take(y, table.index[:, 0], position), table.weight[:, 0] != 0
+            y, read = take(y, table.index[:, 0], position), table.weight[:, 0] != 0
             if not read.all():
-                y = jnp.where(_along(read, position, y.ndim), y, jnp.asarray(constant))
+                y = jnp.where(along(read, position, y.ndim), y, jnp.asarray(constant))
         return y
 
     def derivative(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
@@ -77,3 +77,20 @@ def gather(x: jax.Array, passes: Passes, constant: Array) -> jax.Array:
     differentiable = jax.custom_jvp(copy)
     differentiable.defjvp(derivative)
     return differentiable(x)
+
+
+def _pick(planes: jax.Array, index: jax.Array) -> jax.Array:
+    return jnp.take_along_axis(planes, index, axis=-1, mode="clip")
+
+
+@jax.custom_jvp
+def pick(planes: jax.Array, index: jax.Array) -> jax.Array:
+    """Copies along the last axis. As in `gather`, gradients are added in the type of sums."""
+    return _pick(planes, index)
+
+
+@pick.defjvp
+def _pick_derivative(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
+    planes, index = primals
+    wide = tangents[0].astype(casts.sum_type(planes.dtype, ()))
+    return pick(planes, index), _pick(wide, index).astype(planes.dtype)

@@ -30,7 +30,7 @@ def plan(header: Sequence[int], axes: Sequence[int]) -> Array:
     return np.array([*header, *[0] * (HEADER - len(header)), *filler, *axes], np.int64)
 
 
-def _places(indices: jax.Array, walk: jax.Array) -> Iterator[tuple[jax.Array, ...]]:
+def places(indices: jax.Array, walk: jax.Array) -> Iterator[tuple[jax.Array, ...]]:
     """For each axis, the place of each element on it, and the axis's other two numbers.
 
     Float64 holds every index exactly, and unlike integers it can be divided by a product.
@@ -43,7 +43,7 @@ def _places(indices: jax.Array, walk: jax.Array) -> Iterator[tuple[jax.Array, ..
         rest = outer
 
 
-def _read(values: jax.Array, index: jax.Array) -> jax.Array:
+def read(values: jax.Array, index: jax.Array) -> jax.Array:
     return jnp.take(values, index.astype(jnp.int32), mode="clip")
 
 
@@ -61,7 +61,7 @@ def repeat(size: int, walk: jax.Array) -> jax.Array:
 def fill(memory: jax.Array, walk: jax.Array) -> jax.Array:
     """The header goes on with the offset and the count. An axis has a length and a stride."""
     size, indices = len(memory), jnp.arange(len(memory))
-    address = sum((place * stride for place, stride, _ in _places(indices, walk)), walk[2])
+    address = sum((place * stride for place, stride, _ in places(indices, walk)), walk[2])
     address = jnp.where(indices < walk[3], address, size).astype(jnp.int32)
     return memory.at[address].set(_element(size, walk), mode="drop", wrap_negative_indices=False)
 
@@ -73,10 +73,10 @@ def gather(memory: jax.Array, walk: jax.Array, index: jax.Array) -> jax.Array:
     Where a table has -1, the result is the header's element.
     """
     address, least = walk[2], jnp.zeros(())
-    for place, stride, table in _places(jnp.arange(len(memory)), walk):
-        source = jnp.where(table == NO_TABLE, place, _read(index, table + place))
+    for place, stride, table in places(jnp.arange(len(memory)), walk):
+        source = jnp.where(table == NO_TABLE, place, read(index, table + place))
         address, least = address + source * stride, jnp.minimum(least, source)
-    return jnp.where(least < 0, _element(len(memory), walk), _read(memory, address))
+    return jnp.where(least < 0, _element(len(memory), walk), read(memory, address))
 
 
 def _rounded(total: jax.Array, rounding: jax.Array, low: jax.Array, high: jax.Array) -> jax.Array:
@@ -102,13 +102,13 @@ def accumulate(x: jax.Array, walk: jax.Array, taps: jax.Array, weight: jax.Array
 
     def add(block: jax.Array | int, total: jax.Array) -> jax.Array:
         indices = block * width + jnp.arange(width)
-        *others, (tap, source_stride, output_stride) = _places(indices, walk)
-        word = _read(taps, tap)
+        *others, (tap, source_stride, output_stride) = places(indices, walk)
+        word = read(taps, tap)
         source, output = walk[0] + (word & 0xFFFFFFFF) * source_stride, (word >> 32) * output_stride
         for place, in_x, in_result in others:
             source, output = source + place * in_x, output + place * in_result
         output = jnp.where(indices < walk[1], output, size).astype(jnp.int32)
-        terms = _read(x, source) * _read(weight, tap)
+        terms = read(x, source) * read(weight, tap)
         return total.at[output].add(terms, mode="drop", wrap_negative_indices=False)
 
     if size <= BLOCK:

@@ -1,0 +1,63 @@
+"""The pools that are no weighted sums, for JAX arrays: one axis after another."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from opconform.implementations.jax import casts
+from opconform.implementations.jax.ordering import ordering, word_type
+from opconform.implementations.jax.traced import along, pick, take
+from opconform.implementations.jax.windows import Windows
+from opconform.spec.dtypes import Array
+from opconform.spec.pool.maxima import lowest
+
+Axes = Sequence[tuple[int, Windows]]
+
+
+def divisors(axes: Axes) -> Array:
+    return reduce(np.multiply.outer, [windows.divisor for _, windows in axes])
+
+
+def integer_average(x: jax.Array, axes: Axes) -> jax.Array:
+    for position, windows in axes:
+        terms = take(x, windows.index, position) * along(windows.inside, position, x.ndim)
+        x = terms.sum(position + 1)
+    return lax.div(x, jnp.broadcast_to(divisors(axes), x.shape))
+
+
+def _winners(x: jax.Array, axes: Axes) -> jax.Array:
+    """The winner of a window is the winner among those of its rows."""
+    order, plane = ordering(x.dtype), x.shape[axes[0][0] :]
+    keys = order.keys(lax.stop_gradient(x).view(word_type(x.dtype)))
+    places = jnp.broadcast_to(jnp.arange(math.prod(plane)).reshape(plane), x.shape)
+    for position, windows in reversed(axes):
+        keys, places = take(keys, windows.index, position), take(places, windows.index, position)
+        best = keys.max(position + 1, keepdims=True)
+        ranks = jnp.where(keys == best, order.ranks(keys, places), -math.prod(plane))
+        keys, places = best.squeeze(position + 1), jnp.abs(ranks.max(position + 1))
+    has_taps = reduce(np.logical_and.outer, [windows.inside[:, 0] for _, windows in axes])
+    return places if has_taps.all() else jnp.where(has_taps, places, -1)
+
+
+def _planes(x: jax.Array, axes: Axes) -> jax.Array:
+    return x.reshape(math.prod(x.shape[: axes[0][0]]), -1)
+
+
+def maximum(x: jax.Array, axes: Axes) -> tuple[jax.Array, jax.Array]:
+    indices = _winners(x, axes)
+    values = pick(_planes(x, axes), _planes(indices, axes)).reshape(indices.shape)
+    if not all(windows.inside[:, 0].all() for _, windows in axes):
+        values = jnp.where(indices < 0, lowest(x.dtype), values)
+    return values, indices
+
+
+def maximum_backward(grad: jax.Array, x: jax.Array, axes: Axes) -> jax.Array:
+    indices, work = _planes(_winners(x, axes), axes), casts.sum_type(grad.dtype, ())
+    at = jnp.zeros_like(_planes(x, axes), work).at[np.arange(len(indices))[:, None], indices]
+    total = at.add(_planes(grad, axes).astype(work), mode="drop", wrap_negative_indices=False)
+    return casts.store(total.reshape(x.shape), grad.dtype)
