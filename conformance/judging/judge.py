@@ -89,7 +89,9 @@ class _Pending:
         return self.second is not None and not verdict.at_once(self.ruling, self.second[1], strict)
 
     def intact_inputs(self) -> Inputs:
-        if all(each.is_intact for each in self.inputs.values()):
+        """Those of a call that works in place hold its result, so they never serve twice."""
+        is_spent = self.case.operator.in_place
+        if not is_spent and all(each.is_intact for each in self.inputs.values()):
             return self.inputs
         return make_inputs(self.case, self.x)
 

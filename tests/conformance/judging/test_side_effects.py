@@ -1,6 +1,10 @@
 """What a function returns and does to its arguments, besides the values that it writes."""
 
+from types import SimpleNamespace
+
 import pytest
+
+from opconform.conformance.cases.ids import parse_case
 
 PAD = "pad:float32:2x5x5:mode=reflect:pad=1,2"
 BACKWARD = PAD.replace("pad:", "pad_backward:")
@@ -70,3 +74,16 @@ def test_the_wrong_kernel_fails_and_its_twin_passes(cli, kernel, code, wrong, ri
 def test_a_run_of_nothing_but_refusals_says_that_it_checked_no_value(cli, kernel):
     run = cli("check", kernel("def interpolate(x, **options): oops"), "-k", "bilinear and int32")
     assert "but no value was checked" in run.output
+
+
+@pytest.mark.parametrize(
+    ("fill_", "verdict"),
+    [
+        (lambda x, value: None, "fail"),
+        (lambda x, value: x.reshape(-1).fill(value), "fail"),  # it fills a copy
+        (lambda x, value: x.fill(value), "pass"),
+    ],
+)
+def test_pytorch_does_not_fill_what_the_target_left_untouched(judge_of, fill_, verdict):
+    case = parse_case("fill_:int16:3x5:value=3:layout=cropped")
+    assert judge_of(SimpleNamespace(fill_=fill_)).judgement(case).verdict == verdict
