@@ -20,6 +20,8 @@ from opconform.spec.dtypes import (
 
 # A prime, so that no row or plane of a large case repeats another.
 _PERIOD = 524_287
+# The data "point" has a value that is a multiple of 1 / POINT_STEPS, up to POINT_REACH of them.
+POINT_STEPS, POINT_REACH = 64, 192
 
 
 @cache
@@ -132,6 +134,15 @@ def _bits(count: int, dtype: DType, seed: int) -> Array:
     return np.where((words >> 32) & 1, chosen, words.astype(unsigned)).view(dtype)
 
 
+def _point(shape: Shape, dtype: DType, seed: int) -> Array:
+    """One point of a grid, many times. The seed names an entry of the last axis and its value."""
+    values = np.zeros(shape)
+    if shape and shape[-1]:
+        entry, step = divmod(seed, 2 * POINT_REACH + 1)
+        values[..., entry % shape[-1]] = (step - POINT_REACH) / POINT_STEPS
+    return values.astype(dtype)
+
+
 _Maker = Callable[[int, DType, int], Array]
 _ANY_DTYPE: dict[str, _Maker] = {
     "noise": _noise,  # full range for integers, [-1, 1) for floats: any wrong tap shows
@@ -150,11 +161,13 @@ _FLOATS_ONLY: dict[str, _Maker] = {
     "bits": _bits,  # any pattern, with -0.0, subnormals, Inf and signalling NaN
 }
 _FROM_WORDS = window_data.MAKERS | grid_data.MAKERS
-KINDS = (*_ANY_DTYPE, *_FLOATS_ONLY, *_FROM_WORDS)
+KINDS = (*_ANY_DTYPE, *_FLOATS_ONLY, *_FROM_WORDS, "point")
 
 
 def generate(kind: str, shape: Shape, dtype: DType, seed: int) -> Array:
     """Integers take noise for the kinds that only floats have."""
+    if kind == "point":
+        return _point(shape, dtype, seed)
     part = component(dtype)
     count = math.prod(shape) * (dtype.itemsize // part.itemsize)
     if kind == "noise" and not is_integral(dtype):

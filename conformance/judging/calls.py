@@ -21,7 +21,7 @@ Inputs: TypeAlias = dict[str, Guarded]
 # A kernel that loops in Python takes seconds over so many elements, and is not hanging.
 _LONG, _PATIENCE_IF_LONG = 2**21, 3
 _ELEMENTS_A_TIMEOUT = 2**26
-_SEEDS_APART = 1000
+SEEDS_APART = 1000
 
 
 def make_inputs(case: Case, first: Array | None = None) -> Inputs:
@@ -30,7 +30,7 @@ def make_inputs(case: Case, first: Array | None = None) -> Inputs:
     for place, (name, operand) in enumerate(case.operands().items()):
         dtype, values = DTYPES[operand.dtype or case.dtype], first
         if place or values is None:
-            values = generate(operand.data, operand.shape, dtype, case.seed + place * _SEEDS_APART)
+            values = generate(operand.data, operand.shape, dtype, case.seed + place * SEEDS_APART)
         inputs[name] = Guarded(operand.shape, dtype, operand.layout, values)
     return inputs
 
