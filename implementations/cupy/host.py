@@ -17,14 +17,14 @@ from opconform.implementations.loading.builtin import compiler
 from opconform.implementations.span import address
 from opconform.spec.dtypes import Array, Shape
 
-_FLAGS = ("-std=c++17", "-O2", "-ffp-contract=off", "-shared", "-fPIC")
+_FLAGS = ("-std=c++17", "-ffp-contract=off", "-shared", "-fPIC")
 _GRID_LIMITS = (2**31 - 1, 65535, 65535)
 _BLOCK_LIMITS = (1024, 1024, 64)
 _MOST_THREADS = 1024
 _MOST_ARGUMENT_BYTES = 4096
 
 
-def _build(code: str) -> ctypes.CDLL:
+def _build(code: str, optimisation: str) -> ctypes.CDLL:
     command = compiler()
     if command is None:
         raise UsageError("cupy-host needs a C++ compiler")
@@ -33,7 +33,7 @@ def _build(code: str) -> ctypes.CDLL:
         unit, library = Path(folder, "kernels.cpp"), Path(folder, "kernels.so")
         unit.write_text(read("host.h") + code + launchers, "utf-8")
         built = subprocess.run(
-            [*command, *_FLAGS, unit, "-o", library],
+            [*command, *_FLAGS, optimisation, unit, "-o", library],
             capture_output=True,
             text=True,
             errors="replace",
@@ -59,8 +59,8 @@ def _check_limits(grid: Shape, block: Shape, size: int) -> None:
 
 
 class Host:
-    def __init__(self, code: str) -> None:
-        self._library = _build(code)
+    def __init__(self, code: str, optimisation: str = "-O2") -> None:
+        self._library = _build(code, optimisation)
 
     def allocate(self, size: int) -> tuple[int, Any]:
         # All ones is a NaN, or a bad index, for a kernel that reads what it never wrote.
