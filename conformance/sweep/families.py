@@ -1,18 +1,18 @@
 """The modes of all families.
 
 A family that can be swept has a module of its name here, with `modes()`. It may also have
-`CONVENTION_MODES`, which maps each value of --convention to a function like `modes`; and
-`quick_pass(mode)`, which gives a QuickPass or None.
+`CONVENTION_MODES`, which maps each value of --convention to a function like `modes` that takes a
+dtype; and `quick_pass(mode)`, which gives a QuickPass or None.
 """
 
 from collections.abc import Callable
 from functools import cache
 
-from opconform.conformance.sweep.mode import Pairing, QuickPass, SweepMode
+from opconform.conformance.sweep.mode import PLAIN, Pairing, QuickPass, SweepMode
 from opconform.spec.operators import OPERATORS, family_modules
 
 _FAMILIES = family_modules("opconform.conformance.sweep.{}")
-CONVENTION_MODES: dict[str, Callable[[], dict[str, SweepMode]]] = {
+CONVENTION_MODES: dict[str, Callable[[str], dict[str, SweepMode]]] = {
     name: its_modes
     for family in _FAMILIES.values()
     for name, its_modes in getattr(family, "CONVENTION_MODES", {}).items()
@@ -20,10 +20,10 @@ CONVENTION_MODES: dict[str, Callable[[], dict[str, SweepMode]]] = {
 
 
 @cache
-def modes(convention: str | None = None) -> dict[str, SweepMode]:
+def modes(convention: str | None = None, dtype: str = PLAIN.dtype) -> dict[str, SweepMode]:
     """By their keys: a mode's name, and then `+` and each option."""
     if convention:
-        return CONVENTION_MODES[convention]()
+        return CONVENTION_MODES[convention](dtype)
     return {key: mode for family in _FAMILIES.values() for key, mode in family.modes().items()}
 
 

@@ -1,28 +1,24 @@
 """Every pair of sizes up to a limit, in each mode."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
+from opconform.conformance import matrix
 from opconform.conformance.cases.ids import case_id
-from opconform.conformance.judging.judge import Judge
 from opconform.conformance.judging.judgement import Verdict
-from opconform.conformance.results.record import Environment
+from opconform.conformance.results import tally
+from opconform.conformance.results.record import Environment, Subject, TargetRun
 from opconform.conformance.runner import RunOptions, environment
-from opconform.conformance.selection import gaps
-from opconform.conformance.sweep.families import CONVENTION_MODES, modes, quick_pass
-from opconform.conformance.sweep.mode import SweepMode
-from opconform.conformance.typed import choice
+from opconform.conformance.sweep import choosing
+from opconform.conformance.sweep.mode import PLAIN, Pair, SweepMode, Variant
+from opconform.conformance.sweep.pairs import Outcome, Result, Rows, batches, run_rows, singly
+from opconform.conformance.sweep.pinning import Pinned, recorded_name
 from opconform.conformance.workers.lane import Loss
+from opconform.conformance.workers.pool import Pool
 from opconform.conformance.workers.worker import Worker
-from opconform.errors import UsageError
 from opconform.implementations.loading.source import Source
-from opconform.implementations.loading.targets import Offer
-from opconform.spec.answers import Standing
 
 FORMAT = 1
-_PAIRS_PER_BATCH = 2048
-_SEVERITY = (Verdict.PASS, Verdict.UNSUPPORTED, Verdict.EXCUSED, Verdict.FAIL)
 
 
 @dataclass(kw_only=True)
@@ -32,7 +28,8 @@ class Swept:
     `diverging` has every pair whose result is not PyTorch's; `excused` and `crashed` (or hung) are
     parts of it, and `rules` are those that excused any. `example` is the case id of the smallest
     pair that is not excused. `refused` counts the pairs that PyTorch refuses, and that the target
-    did not compute either.
+    did not compute either. `partly` counts the unsupported pairs of which it computed some case,
+    and `reason` says why the smallest unsupported pair is so.
     """
 
     pairs: int = 0
@@ -44,10 +41,16 @@ class Swept:
     refused: int = 0
     rules: list[str] = field(default_factory=list)
     example: str = ""
+    partly: int = 0
+    reason: str = ""
+
+    @property
+    def checked(self) -> int:
+        return 0 if self.computed_nothing else self.pairs - self.unsupported + self.partly
 
     @property
     def computed_nothing(self) -> bool:
-        return self.unsupported + self.refused == self.pairs
+        return self.unsupported + self.refused == self.pairs and not self.partly
 
     @property
     def failing(self) -> list[tuple[int, int]]:
@@ -63,7 +66,8 @@ def smallness(pair: tuple[int, int]) -> tuple[int, int, int]:
 class Sweep:
     """`arguments` are the words that load the target on a command line.
 
-    An `unfinished` sweep was stopped, and counts only the pairs that it had begun.
+    `judging` are those that say how it was judged. An `unfinished` sweep was stopped, and counts
+    only the pairs that it had begun. `held` is the sweep as a baseline sees it, with its gate.
     """
 
     format: int = FORMAT
@@ -76,6 +80,10 @@ class Sweep:
     convention: str | None
     modes: dict[str, Swept]
     unfinished: bool = False
+    variant: Variant = PLAIN
+    judging: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    held: TargetRun | None = None
 
     @property
     def computed_nothing(self) -> bool:
@@ -83,126 +91,112 @@ class Sweep:
 
     @property
     def conforms(self) -> bool:
+        """Whether it agrees with PyTorch, whatever a baseline accepts."""
         failed = any(mode.failing or mode.not_run for mode in self.modes.values())
         return not (failed or self.computed_nothing or self.unfinished)
 
+    @property
+    def gated(self) -> TargetRun | None:
+        """`held`, if a baseline has decided the sweep."""
+        is_idle = self.unfinished or self.computed_nothing
+        return self.held if self.held and self.held.gate and not is_idle else None
 
-class _Item(NamedTuple):
-    mode: SweepMode
-    pair: tuple[int, int]
-
-
-class _Outcome(NamedTuple):
-    """`which` is the place, among its pair's cases, of the one with this verdict."""
-
-    verdict: Verdict
-    rule: str = ""
-    which: int = 0
-
-
-def _try_pair(judge: Judge, item: _Item) -> _Outcome | bool:
-    """The worst outcome among the pair's cases. For a pass, whether anything was computed."""
-    outcomes, computed = [], False
-    for which, case in enumerate(item.mode.cases(*item.pair)):
-        judgement, standing = judge.judgement(case), case.ruling.standing
-        computed |= judgement.computed
-        if standing is Standing.UNDEFINED and not judgement.fails:
-            outcomes.append(_Outcome(Verdict.UNSUPPORTED))
-        # Where PyTorch has no answer, the spec's is no divergence from it.
-        elif judgement.fails or standing is not Standing.OPTIONAL:
-            outcomes.append(_Outcome(judgement.verdict, judgement.rule, which))
-    worst = max(outcomes, key=lambda each: _SEVERITY.index(each.verdict), default=None)
-    return computed if worst is None or worst.verdict is Verdict.PASS else worst
-
-
-_Result = _Outcome | bool | Loss | None
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """Some input lengths of one mode, each to be paired with every other number."""
-
-    key: str
-    mode: SweepMode
-    firsts: range
-    limit: int
-
-
-def _batches(key: str, mode: SweepMode, limit: int) -> list[_Rows]:
-    rows = max(_PAIRS_PER_BATCH // limit, 1)
-    starts = range(1, limit + 1, rows)
-    return [_Rows(key, mode, range(at, min(at + rows, limit + 1)), limit) for at in starts]
-
-
-def _run(worker: Worker, rows: _Rows) -> tuple[str, int, list[tuple[_Item, _Result]]]:
-    """The mode's key, its number of pairs, and the results of those that needed judging."""
-    mode, limit = rows.mode, rows.limit
-    doubted = [mode.seconds(n, limit) for n in rows.firsts]
-    pairs, lost = sum(map(len, doubted)), {}
-    if glance := quick_pass(mode):
-        glances = worker.run(glance, [(mode, n, limit) for n in rows.firsts])
-        doubted = [g if isinstance(g, list) else d for g, d in zip(glances, doubted, strict=True)]
-        lost = {n: g for n, g in zip(rows.firsts, glances, strict=True) if isinstance(g, Loss)}
-    items = [_Item(mode, (n, m)) for n, row in zip(rows.firsts, doubted, strict=True) for m in row]
-    results = dict(zip(items, worker.run(_try_pair, items), strict=True))
-    for n, loss in lost.items():
-        # A death that no single pair repeats is put down to the row's last.
-        row = [item for item in items if item.pair[0] == n]
-        if not any(isinstance(results[item], Loss) for item in row):
-            results[row[-1]] = loss
-    return rows.key, pairs, list(results.items())
+    @property
+    def status(self) -> int:
+        """The exit status."""
+        return self.gated.status if self.gated else int(not self.conforms)
 
 
 class _Count:
-    """Builds the record of one mode."""
+    """Builds the record of one mode. `computed` counts the pairs that got values."""
 
-    def __init__(self) -> None:
-        self.swept = Swept()
-        self._smallest: tuple[int, int, int] | None = None
+    def __init__(self, mode: SweepMode, pinned: Pinned | None) -> None:
+        self.mode, self.pinned, self.swept = mode, pinned, Swept()
+        self.computed = 0
+        self._smallest: dict[bool, tuple[int, int, int]] = {}
 
-    def add(self, item: _Item, result: _Result) -> None:
+    def _is_smallest(self, pair: Pair, *, fails: bool) -> bool:
+        size = smallness(pair)
+        self._smallest[fails] = min(self._smallest.get(fails, size), size)
+        return self._smallest[fails] == size
+
+    def _add(self, pair: Pair, result: Outcome) -> None:
         swept = self.swept
-        if isinstance(result, Loss):
-            swept.crashed.append(item.pair)
-            result = _Outcome(Verdict.CRASH)
-        if not isinstance(result, _Outcome):
-            swept.not_run += result is None
-            swept.refused += result is False
+        self.computed += result.computed
+        if result.verdict is Verdict.PASS:
+            swept.refused += not result.computed
         elif result.verdict is Verdict.UNSUPPORTED:
             swept.unsupported += 1
+            swept.partly += result.computed
+            if self._is_smallest(pair, fails=False):
+                swept.reason = result.why
         elif result.verdict is Verdict.EXCUSED:
-            swept.diverging.append(item.pair)
-            swept.excused.append(item.pair)
-            swept.rules = sorted({*swept.rules, result.rule})
+            swept.diverging.append(pair)
+            swept.excused.append(pair)
+            swept.rules = sorted({*swept.rules, result.why})
         else:
-            swept.diverging.append(item.pair)
-            if self._smallest is None or smallness(item.pair) < self._smallest:
-                self._smallest = smallness(item.pair)
-                swept.example = case_id(item.mode.cases(*item.pair)[result.which])
+            swept.diverging.append(pair)
+            if self._is_smallest(pair, fails=True):
+                swept.example = case_id(self.mode.cases(*pair)[result.which])
+
+    def add(self, pairs: int, results: dict[Pair, Result]) -> None:
+        """The pairs that have no result got PyTorch's very bits."""
+        self.swept.pairs += pairs
+        self.computed += pairs - len(results)
+        for pair, result in results.items():
+            if self.pinned:
+                self.pinned.add(pair, result)
+            if isinstance(result, Loss):
+                self.swept.crashed.append(pair)
+                self._add(pair, Outcome(Verdict.CRASH))
+            elif result is None:
+                self.swept.not_run += 1
+            else:
+                self._add(pair, result)
+
+    def finished(self) -> Swept:
+        for found in (self.swept.diverging, self.swept.excused, self.swept.crashed):
+            found.sort()
+        return self.swept
 
 
-def _named(known: dict[str, SweepMode], names: Sequence[str]) -> dict[str, SweepMode]:
-    """A mode's bare name brings its options with it."""
-    words = dict.fromkeys([*(key.partition("+")[0] for key in known), *known])
-    wanted = {choice(name.strip().lower(), words, "mode") for name in names}
-    return {k: mode for k, mode in known.items() if not names or {k, k.partition("+")[0]} & wanted}
+def _computes(worker: Worker, modes: Sequence[SweepMode]) -> bool:
+    """Whether the target gives values for a doubling in any of these modes."""
+    tried = (singly(worker, Rows("", mode, range(0), 0, False), [(2, 4)]) for mode in modes)
+    return any(isinstance(r, Outcome) and r.computed for each in tried for r in each.values())
 
 
-def _offered(source: Source, offer: Offer, chosen: dict[str, SweepMode]) -> dict[str, SweepMode]:
-    offered = {key: mode for key, mode in chosen.items() if mode.op in offer.operators}
-    gaps.of_functions(source, offer, {mode.op for mode in offered.values()}, lenient=False)
-    if not offered:
-        raise UsageError(
-            f"{source.text} offers only {', '.join(offer.operators)}: nothing to sweep"
-        )
-    for op in offer.lacking_mode:
-        names = sorted({key.partition("+")[0] for key, mode in offered.items() if mode.op == op})
-        if len(names) > 1:
-            raise UsageError(
-                f"{op} in {source.text} has no mode parameter: add one, or say which mode it "
-                f"implements, as in --mode {names[0]}"
-            )
-    return offered
+def _hints(pool: Pool, counts: Sequence[_Count]) -> Iterator[str]:
+    """For each function that computed nothing, whether it would with --scales, by experiment."""
+    idle = {count.mode.op for count in counts} - {c.mode.op for c in counts if c.computed}
+    for op in sorted(idle):
+        modes = (c.mode for c in counts if c.mode.op == op and not c.mode.variant.scales)
+        varied = (mode.varied(replace(mode.variant, scales=True)) for mode in modes)
+        scaled = [mode for mode in varied if mode and mode.variant.scales]
+        if any(list(pool.each(_computes, [scaled]))):
+            yield f"{op} computed no call by size, but does take scale_factor: add --scales."
+
+
+def _held(
+    swept: Sweep, counts: Sequence[_Count], names: Sequence[str], lacking: set[str]
+) -> TargetRun:
+    strict = "--strict" in swept.judging
+    subject = Subject(
+        name=recorded_name(swept.target, strict=strict),
+        strict=strict,
+        about=swept.about,
+        command=["opconform", "check", *swept.arguments, *swept.judging],
+        lacking=sorted(lacking),
+        sampled_from=None,
+        shard=None,
+        edition=matrix.EDITION,
+        unfinished=swept.unfinished,
+    )
+    cells = (c.pinned.cell(c.swept.pairs, c.computed) for c in counts if c.pinned and c.swept.pairs)
+    again = ["opconform", "sweep", *swept.arguments, "--max", str(swept.max)]
+    again += [word for name in names for word in ("--mode", name)]
+    command = [*again, *swept.variant.arguments, *swept.judging]
+    return replace(tally.target_run(subject, cells), command=command)
 
 
 def sweep(
@@ -213,37 +207,45 @@ def sweep(
     convention: str | None = None,
     *,
     each_offered: bool = False,
+    variant: Variant = PLAIN,
+    is_pinned: bool = False,
 ) -> Sweep:
     """Sweeps the named modes, or all. Raises UsageError if the target offers none of them.
 
-    With `each_offered`, it must offer every one.
+    With `each_offered`, it must offer every one. With `is_pinned`, the result has `held`.
     """
-    chosen = _named(modes(convention and choice(convention, CONVENTION_MODES, "convention")), names)
+    asked = choosing.asked(names, convention, variant)
     source.check()
     with options.pool(source) as pool:
-        lacking = [key for key, mode in chosen.items() if mode.op not in pool.offer.operators]
-        if lacking and each_offered and len(lacking) < len(chosen):
-            raise UsageError(
-                f"{source.text} has no {chosen[lacking[0]].op} for --mode {lacking[0]}"
-            )
-        chosen = _offered(source, pool.offer, chosen)
-        counts = {key: _Count() for key in chosen}
-        batches = [rows for key, mode in chosen.items() for rows in _batches(key, mode, limit)]
-        finished = options.progress(pool.each(_run, batches), source.name, len(batches))
-        for key, pairs, results in finished:
-            counts[key].swept.pairs += pairs
-            for item, result in results:
-                counts[key].add(item, result)
-    for count in counts.values():
-        for found in (count.swept.diverging, count.swept.excused, count.swept.crashed):
-            found.sort()
-    return Sweep(
+        if each_offered:
+            choosing.check_each_offered(source, pool.offer, asked)
+        modes, notes = choosing.offered(source, pool.offer, asked)
+        counts = {
+            key: _Count(mode, Pinned(key, mode, limit, convention) if is_pinned else None)
+            for key, mode in modes.items()
+        }
+        rows = [
+            r for k, mode in modes.items() for r in batches(k, mode, limit, is_pinned=is_pinned)
+        ]
+        for key, pairs, results in options.progress(
+            pool.each(run_rows, rows), source.name, len(rows)
+        ):
+            counts[key].add(pairs, results)
+        notes += _hints(pool, list(counts.values()))
+    swept = Sweep(
         environment=environment(pool.installed),
         target=source.name,
         about=pool.offer.about,
         arguments=source.arguments,
         max=limit,
         convention=convention,
-        modes={key: count.swept for key, count in counts.items()},
+        modes={key: count.finished() for key, count in counts.items()},
         unfinished=options.stop.is_set(),
+        variant=variant,
+        judging=options.arguments,
+        notes=notes,
     )
+    if not is_pinned:
+        return swept
+    lacking = {mode.op for mode in asked.modes.values()} - {mode.op for mode in modes.values()}
+    return replace(swept, held=_held(swept, list(counts.values()), asked.names, lacking))

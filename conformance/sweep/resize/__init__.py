@@ -9,7 +9,7 @@ from opconform.conformance.sweep.resize.lengths import (
     preset_modes,
     pytorch_calls,
 )
-from opconform.conformance.sweep.resize.rows import not_identical
+from opconform.conformance.sweep.resize.rows import GLANCED_DTYPES, not_identical
 from opconform.spec.resize.presets import PRESETS
 
 CONVENTION_MODES = {name: partial(preset_modes, name) for name in PRESETS}
@@ -20,4 +20,5 @@ def modes() -> dict[str, SweepMode]:
 
 
 def quick_pass(mode: SweepMode) -> QuickPass | None:
-    return not_identical if isinstance(mode, ResizeMode) and "nearest" in mode.call.mode else None
+    is_copy = isinstance(mode, ResizeMode) and mode.copies
+    return not_identical if is_copy and mode.variant.dtype in GLANCED_DTYPES else None

@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.sweep.mode import SweepMode
+from opconform.conformance.sweep.mode import PLAIN, SweepMode, Variant
 from opconform.spec.answers import Standing
 from opconform.spec.dtypes import DTYPES
 from opconform.spec.resize import interpolate as resize
@@ -16,31 +17,69 @@ from opconform.spec.resize.presets import PRESETS, Preset
 
 @dataclass(frozen=True)
 class ResizeMode(SweepMode):
-    """float32 (1, 1, 2, in) -> (2, out), with as many axes of length 2 as the rank needs."""
+    """(1, 1, 2, in) -> (2, out), with as many axes of length 2 as the rank needs."""
 
     call: Interpolate
     rank: int
+    variant: Variant = PLAIN
     op = "interpolate"
 
+    @property
+    def copies(self) -> bool:
+        return "nearest" in self.call.mode
+
+    def requests(self, n: int, m: int) -> list[dict[str, Any]]:
+        """The options that ask for the output length.
+
+        One scale is the ratio of the lengths, whose product with `n` may fall a hair short of `m`.
+        With the other, that product is not whole, so the step is not the ratio of the lengths.
+        """
+        along, dims = self.variant.along, self.rank - 2
+        if not self.variant.scales:
+            return [{"size": along(dims, m, 2)}]
+        scales = (scale for scale in (m / n, (m + 0.5) / n) if n * scale >= 1)
+        return [{"scale_factor": along(dims, scale, 1.0)} for scale in scales]
+
+    def case(self, n: int, request: dict[str, Any], data: str) -> Case:
+        shape = (1, 1, *self.variant.along(self.rank - 2, n, 2))
+        return Case(self.op, self.variant.dtype, shape, replace(self.call, **request), data=data)
+
     def cases(self, n: int, m: int) -> list[Case]:
-        twos = (2,) * (self.rank - 3)
-        return [Case(self.op, "float32", (1, 1, *twos, n), replace(self.call, size=(*twos, m)))]
+        kinds = self.variant.copied_data if self.copies else ("noise",)
+        return [self.case(n, request, data) for data in kinds for request in self.requests(n, m)]
+
+    def varied(self, variant: Variant) -> SweepMode | None:
+        ranks = (self.rank, *resize.MODES[self.call.mode].ranks)
+        fitted = variant.fitted((rank - 2 for rank in ranks), has_scales=True)
+        return ResizeMode(self.call, (fitted.dims or 0) + 2, fitted) if fitted else None
 
 
 @dataclass(frozen=True)
 class PresetMode(SweepMode):
-    """The same, on the last two axes that the preset resizes."""
+    """The same, on the last axes that the preset resizes."""
 
     preset: Preset
+    variant: Variant = PLAIN
     op = "resize"
 
     def cases(self, n: int, m: int) -> list[Case]:
-        rank = self.preset.ranks[0]
-        *_, height, width = self.preset.spatial(rank)
+        variant = self.variant
+        rank = variant.dims + 2 if variant.dims else self.preset.ranks[0]
+        spatial = self.preset.spatial(rank)
+        twos, swept = dict.fromkeys(spatial[-2:], 2), spatial[-1 - variant.place]
         shape, out = (
-            tuple({height: 2, width: length}.get(at, 1) for at in range(rank)) for length in (n, m)
+            tuple((twos | {swept: length}).get(at, 1) for at in range(rank)) for length in (n, m)
         )
-        return [Case(self.op, "float32", shape, ByConvention(self.preset, out))]
+        kinds = variant.copied_data if "nearest" in self.preset.mode else ("noise",)
+        call = ByConvention(self.preset, out)
+        return [Case(self.op, variant.dtype, shape, call, data=data) for data in kinds]
+
+    def varied(self, variant: Variant) -> SweepMode | None:
+        if (variant.axis, variant.dims) == (PLAIN.axis, None):
+            return replace(self, variant=replace(variant, scales=False))
+        ranks = (r for r in self.preset.ranks if len(self.preset.spatial(r)) > variant.place)
+        fitted = variant.fitted(rank - 2 for rank in ranks)
+        return replace(self, variant=fitted) if fitted else None
 
 
 def _is_valid(mode: SweepMode) -> bool:
@@ -67,10 +106,11 @@ def pytorch_calls() -> Iterator[ResizeMode]:
             yield swept
 
 
-def preset_modes(name: str) -> dict[str, SweepMode]:
+def preset_modes(name: str, dtype: str) -> dict[str, SweepMode]:
     """One choice of options for each convention that the preset lowers a mode to."""
     seen, found = set(), dict[str, SweepMode]()
-    for mode in filter(_is_valid, map(PresetMode, PRESETS[name].combinations())):
+    every = (PresetMode(each, Variant(dtype=dtype)) for each in PRESETS[name].combinations())
+    for mode in filter(_is_valid, every):
         preset, case = mode.preset, mode.cases(3, 5)[0]
         lowered = preset.lower(case.shape, case.forward_shape, DTYPES[case.dtype]).convention
         if (key := (preset.mode, replace(lowered.essential(), constant=0))) not in seen:

@@ -8,26 +8,33 @@ from opconform.conformance.judging.judge import Judge
 from opconform.conformance.sweep.resize.lengths import ResizeMode
 from opconform.errors import Unsupported
 
+# Those that both NumPy and PyTorch's nearest have.
+GLANCED_DTYPES = ("float16", "float32", "float64", "uint8")
+
 
 def not_identical(judge: Judge, row: tuple[ResizeMode, int, int]) -> list[int]:
     """The output lengths, up to a limit, that must be judged in full for one input length."""
     import torch
 
     mode, n, limit = row
-    (case,), every = mode.cases(n, 1), list(range(1, limit + 1))
-    offer, inputs = judge.target.offer, make_inputs(case)
-    if offer.signatures[case.op].takes_out or offer.library != "numpy":
+    every, offer = list(range(1, limit + 1)), judge.target.offer
+    if offer.signatures[mode.op].takes_out or offer.library != "numpy":
         return every
-    try:
-        first, buffers = invocation(offer, case, inputs)
-    except Unsupported:
-        return every
-    tensor, height = torch.tensor(inputs["x"].view), case.forward_shape[2:-1]
-    sizes = [(*height, m) for m in every]
-    seen = judge.target.glance(first, buffers, [{"size": size} for size in sizes])
-    resize = partial(torch.nn.functional.interpolate, tensor, mode=mode.call.mode)
-    return [
-        size[-1]
-        for size, ours in zip(sizes, seen, strict=True)
-        if ours != glimpse(resize(size).numpy())
-    ]
+    asked = [(m, request) for m in every for request in mode.requests(n, m)]
+    requests, doubted = [request for _, request in asked], set()
+    for data in mode.variant.copied_data:
+        case = mode.case(n, requests[0], data)
+        inputs = make_inputs(case)
+        try:
+            first, buffers = invocation(offer, case, inputs)
+        except Unsupported:
+            return every
+        tensor = torch.tensor(inputs["x"].view)
+        resize = partial(torch.nn.functional.interpolate, tensor, mode=mode.call.mode)
+        seen = judge.target.glance(first, buffers, requests)
+        doubted |= {
+            m
+            for (m, request), ours in zip(asked, seen, strict=True)
+            if ours != glimpse(resize(**request).numpy())
+        }
+    return sorted(doubted)

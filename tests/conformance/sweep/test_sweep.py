@@ -44,10 +44,11 @@ def test_pairs_that_a_quirk_excuses_diverge_but_are_marked(cli, kernel):
     assert nearest["diverging"] == nearest["excused"] == expected
 
 
-def test_without_a_mode_it_does_all_modes_and_pad(cli):
-    run = cli("sweep", "reference", "--max", 4, save=True)
+def test_without_a_mode_it_does_all_modes_of_every_family(cli):
+    run = cli("sweep", "reference", "--max", 2, save=True)
     assert run.status == 0
     wanted = {"nearest-exact", "bicubic+antialias", "trilinear+corners", "area", "circular"}
+    wanted |= {"max_pool3d+ceil+indices", "adaptive_avg_pool1d", "grid_sample/bicubic+border"}
     assert wanted <= run.saved["modes"].keys()
 
 
