@@ -17,7 +17,7 @@ from opconform.conformance.judging.reply import Reply, Symptom
 from opconform.conformance.judging.vast import judge_vast
 from opconform.conformance.judging.verdict import Evidence
 from opconform.conformance.judging.witness import Witness
-from opconform.spec.answers import Answer, Ruling, Standing
+from opconform.spec.answers import Answer, Expectation, Ruling, Standing
 from opconform.spec.dtypes import Array
 
 # The judgements that other targets got for one case, by the likeness of their replies.
@@ -88,6 +88,12 @@ class _Pending:
             return True
         return self.second is not None and not verdict.at_once(self.ruling, self.second[1], strict)
 
+    def is_refused_by_both(self, pytorch: Reply | None) -> bool:
+        """Whether it is an optional call whose answer nothing would be compared with."""
+        if self.ruling.standing is not Standing.OPTIONAL or pytorch is None or self.second:
+            return False
+        return not (pytorch.results or self.reply.results or self.reply.is_faulty)
+
     def intact_inputs(self) -> Inputs:
         """Those of a call that works in place hold its result, so they never serve twice."""
         is_spent = self.case.operator.in_place
@@ -155,7 +161,8 @@ class Judge:
             elif first.order is None:
                 first.order = reply.order
 
-    def _gather_evidence(self, cases: Sequence[_Pending]) -> None:
+    def _gather_evidence(self, cases: Sequence[_Pending], *, sparing: bool = False) -> None:
+        """With `sparing`, the spec's answer is left out where no verdict could depend on it."""
         asked = {
             place: (each.case, each.intact_inputs())
             for place, each in enumerate(cases)
@@ -165,9 +172,11 @@ class Judge:
         terms = self.witness.installed.gone, self.allowed, self.strict
         for place, each in enumerate(cases):
             theirs = replies.get(place, each.reply if self.is_witness else None)
+            is_spared = sparing and each.is_refused_by_both(theirs)
+            found = (Expectation(None),) if is_spared else expectations(each.case, each.values)
             each.evidence = [
                 Evidence(each.ruling, expected, theirs and theirs.only(number), *terms)
-                for number, expected in enumerate(expectations(each.case, each.values))
+                for number, expected in enumerate(found)
             ]
 
     def _verdict(
@@ -202,7 +211,8 @@ class Judge:
             if each.is_cacheable and not self.is_witness:
                 likenesses[place] = _likeness(each.reply)
                 each.judgement = cache.get(likenesses[place])
-        self._gather_evidence([each for each in pending if each.needs_evidence(self.strict)])
+        undecided = [each for each in pending if each.needs_evidence(self.strict)]
+        self._gather_evidence(undecided, sparing=True)
         judgements = list(map(self._decide, pending))
         for place, likeness in likenesses.items():
             judgements[place].likeness = likeness

@@ -198,7 +198,7 @@ class Evidence:
         judgement.identical = identical if both else None
         if comparison.wrong is None or judgement.verdict is Verdict.FAIL:
             judgement.of_bound = comparison.of_bound
-        if both and not identical and isinstance(own, Bits) and judgement.verdict is Verdict.PASS:
+        if both and not identical and type(own) is Bits and judgement.verdict is Verdict.PASS:
             judgement.nan_bits_changed = True
         return judgement
 

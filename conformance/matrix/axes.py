@@ -41,6 +41,11 @@ LAUNCH = (65535, 65536, 65537)
 LAUNCH_PRODUCTS = ((255, 257), (256, 256), (257, 256))
 # The product is just past 2^31, and no power of two, so that a wrapped index lands off its row.
 VAST_ROWS, VAST_COLUMNS = 65537, 32771
+# Past 64, 256 and 1,024, which are the sizes of fixed buffers.
+COUNTS = (67, 259, 1031)
+# The side of the unreadable page, and the layout.
+AT_PAGES = (("end", "dense"), ("end", "channels-last"), ("start", "dense"))
+_COMMON = ("float32", "float16", "bfloat16", "float64", "uint8", "int8", "int32", "int64")
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,11 @@ class Draw:
     def is_main(self) -> bool:
         """float32 is the dtype that every kernel has, so it gets the costly blocks in full."""
         return self.cell.dtype == "float32"
+
+    @property
+    def is_common(self) -> bool:
+        """Whether kernels often have code for this dtype alone."""
+        return self.cell.dtype in _COMMON
 
     @property
     def is_float(self) -> bool:
@@ -98,3 +108,22 @@ class Draw:
 
 def put(values: Sequence[T], position: int, value: T) -> tuple[T, ...]:
     return (*values[:position], value, *values[position + 1 :])
+
+
+def products_beside(rank: int, position: int) -> list[Shape]:
+    """Shapes in which the axes after one, and then those before it, hold just over 2^16 elements.
+
+    Two axes share that where there are two, so that no single length gives it away.
+    """
+    shapes = []
+    for beside in (range(position + 1, rank)[-2:], range(position)[-2:]):
+        lengths = dict(zip(beside, (257, 256) if len(beside) > 1 else LAUNCH[-1:], strict=False))
+        if lengths:
+            shapes.append(tuple(lengths.get(axis, 1) for axis in range(rank)))
+    return shapes
+
+
+def channels_last(op: str, shape: Shape, call: Call) -> Case:
+    """A case of the `limits` tier, whose destination is channels-last too."""
+    out = "dense" if OPERATORS[op].in_place else "channels-last"
+    return Case(op, "uint8", shape, call, layout="channels-last", out=out, edition=2)

@@ -7,7 +7,7 @@ from typing import Any
 from opconform.conformance.cases.case import AFTERS, Case, Cell
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw, put
-from opconform.conformance.matrix.values import ordinary, values
+from opconform.conformance.matrix.values import ordinary, telling, values
 from opconform.spec.dtypes import DTYPES, Scalar
 from opconform.spec.fill.call import Fill
 
@@ -91,6 +91,46 @@ def _repeats(draw: Draw) -> Iterator[Case]:
         yield _case(draw, (2, 3, 4, 5), layout=layout)
 
 
+def _values_again(draw: Draw) -> Iterator[Case]:
+    """The values that are most often altered, on an array that fills vectors."""
+    layouts = ("dense", "stepped") if draw.cell.op == "fill_" else ("dense",)
+    for value, layout in itertools.product(telling(draw.cell.dtype), draw.share(layouts, 2)):
+        yield _case(draw, (2, 3, 2, 19), value, layout=layout)
+
+
+def _misaligned(draw: Draw) -> Iterator[Case]:
+    """Whole vectors from each misaligned start, which the first edition shares out by chance."""
+    if draw.cell.op == "fill_":
+        for length, offset in itertools.product((16, 64), axes.OFFSETS[1:]):
+            yield _case(draw, (length,), layout=offset)
+
+
+def _products(draw: Draw) -> Iterator[Case]:
+    """More than 2^16 rows, or elements of a plane, in a view whose axes cannot merge."""
+    if draw.is_common and draw.round % 4 == 0:
+        rows, plane = ((257, 256, 1), "cropped"), ((1, 2, 257, 256), "spaced")
+        more_rows = (3, 21851, 1), "stepped"
+        for shape, layout in (rows, more_rows, plane) if draw.is_main else (rows, more_rows):
+            yield _case(draw, shape, layout=layout, out=layout)
+
+
+def _same_calls(draw: Draw) -> Iterator[Case]:
+    for rank, layout in ((1, "dense"), (4, draw.pick(axes.PLAIN))):
+        yield _case(draw, draw.distinct(rank, 3, 7), layout=layout, after="same")
+
+
+def _pages(draw: Draw) -> Iterator[Case]:
+    """A tail that is read, blended and written back whole leaves no other trace."""
+    for shape, page, layout in (
+        ((19,), "end", "dense"),
+        ((2, 3, 45), "end", "dense"),
+        ((3, 5), "end", "stepped"),
+        ((1, 3, 3, 3), "end", "channels-last"),
+        ((19,), "start", "dense"),
+    ):
+        yield _case(draw, shape, layout=layout, out=layout, page=page)
+
+
 def cells() -> Iterator[Cell]:
     return (Cell(op, "", dtype) for op in ("full", "full_like", "fill_") for dtype in DTYPES)
 
@@ -100,6 +140,13 @@ def cases(draw: Draw) -> Iterator[Case]:
         yield from block(draw)
 
 
+def _narrow_cases(draw: Draw) -> Iterator[Case]:
+    # Pages come last, since each catch is a crash, and too many of those end a cell.
+    for block in (_values_again, _misaligned, _products, _same_calls, _pages):
+        yield from block(draw)
+
+
+ADDED = {2: _narrow_cases}
 LIMITS = (
     # One axis past 2^31; and with it a count past 2^32, which no 32-bit type holds.
     Case("fill_", "int8", (2, 2**31 + 5), Fill(18)),
@@ -108,4 +155,6 @@ LIMITS = (
     Case("full", "float32", (2**29 + 3,), Fill(-1.25)),
     Case("full", "int8", (axes.VAST_ROWS, axes.VAST_COLUMNS), Fill(18)),
     Case("full_like", "int8", (2**31 + 5,), Fill(18)),
+    axes.channels_last("fill_", (2, 3, 21851, axes.VAST_COLUMNS), Fill(18)),
+    axes.channels_last("full_like", (1, 3, 21851, axes.VAST_COLUMNS), Fill(18)),
 )

@@ -6,13 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 from opconform.conformance.cases.case import AFTERS, Case, Cell
-from opconform.conformance.matrix import axes
+from opconform.conformance.matrix import axes, pad_narrow
 from opconform.conformance.matrix.axes import Draw, put
+from opconform.conformance.matrix.pad_forms import (
+    FORMS,
+    MORE_FORMS,
+    Pair,
+    pad_case,
+    small_shape,
+    uneven,
+)
 from opconform.conformance.matrix.values import ordinary, values
-from opconform.spec.dtypes import DTYPES, FLOATS, Shape
+from opconform.spec.dtypes import DTYPES, FLOATS
 from opconform.spec.pad.call import MODES, Pad
-
-Pair = tuple[int, int]
 
 # One side's amount for a length n: each limit of a mode, and either side of it.
 AMOUNTS: dict[str, Callable[[int], int]] = {
@@ -31,9 +37,6 @@ AMOUNTS: dict[str, Callable[[int], int]] = {
 SIDES = ("zero", "one", "some", "most", "crop")
 # The axes beside the one that has those sides.
 OTHERS = ("zero", "uneven", "crop")
-# (rank, padded axes): those that PyTorch has in every mode, and others.
-FORMS = ((2, 1), (3, 1), (3, 2), (4, 2), (4, 3), (5, 3))
-MORE_FORMS = ((1, 1), (2, 2), (4, 1), (4, 4), (5, 2), (6, 5))
 
 # (mode, shape, amounts): U-Net, Stable Diffusion twice, Whisper, HiFi-GAN
 MODELS = (
@@ -43,27 +46,6 @@ MODELS = (
     ("reflect", (1, 1, 16000), (200, 200)),
     ("reflect", (1, 1, 8192), (384, 384)),
 )
-
-
-def _case(draw: Draw, shape: Sequence[int], pairs: Sequence[Pair], **details: Any) -> Case:
-    """`pairs` run in the order of the axes, and end at the last one."""
-    amounts = tuple(amount for pair in reversed(pairs) for amount in pair)
-    takes_value = draw.cell.mode == "constant" and not draw.backward
-    usual = draw.pick((None, ordinary(draw.cell.dtype))) if takes_value else None
-    return draw.case(shape, Pad(amounts, draw.cell.mode, details.pop("value", usual)), **details)
-
-
-def _shape(draw: Draw, rank: int, padded: int) -> Shape:
-    growth = 3 * (draw.round % 3) if padded < 3 else 0
-    top = 3 if rank > 5 else 6 + growth
-    padded_lengths = draw.distinct(padded, 3, top) if padded < 4 else (3, 2, 4, 2, 3)[:padded]
-    return (*draw.distinct(rank - padded, 2, 3), *padded_lengths)
-
-
-def _uneven(draw: Draw, lengths: Sequence[int]) -> list[Pair]:
-    """Amounts that every mode accepts, and that differ on the two sides."""
-    pairs = [draw.distinct(2, int(n > 2), min(n - 1, 4)) for n in lengths]
-    return [(before, after) for before, after in pairs]
 
 
 def _sides(draw: Draw, n: int, before: str, after: str) -> Pair:
@@ -92,22 +74,22 @@ def _geometry(draw: Draw) -> Iterator[Case]:
     for row in draw.rows(geometry_axes(draw), 4):
         rank, padded = row.pop("form")
         which, n = row.pop("which") % padded, draw.between(5, 9)
-        shape = put(_shape(draw, rank, padded), rank - padded + which, n)
+        shape = put(small_shape(draw, rank, padded), rank - padded + which, n)
         others = {
             "zero": [(0, 0)] * padded,
-            "uneven": _uneven(draw, shape[-padded:]),
+            "uneven": uneven(draw, shape[-padded:]),
             "crop": [draw.pick(((-1, 1), (2, -1), (-1, -1))) for _ in range(padded)],
         }[row.pop("others")]
         pair = _sides(draw, n, row.pop("before"), row.pop("after"))
-        yield _case(draw, shape, put(others, which, pair), **row)
+        yield pad_case(draw, shape, put(others, which, pair), **row)
 
 
 def _more_ranks(draw: Draw) -> Iterator[Case]:
     """Ranks at which PyTorch has only constant."""
     for rank, padded in draw.share(MORE_FORMS, 1 if draw.cell.mode == "constant" else 3):
         for layout in draw.share(("dense", draw.pick(axes.LAYOUTS[1:])), 2):
-            shape = _shape(draw, rank, padded)
-            yield _case(draw, shape, _uneven(draw, shape[-padded:]), layout=layout)
+            shape = small_shape(draw, rank, padded)
+            yield pad_case(draw, shape, uneven(draw, shape[-padded:]), layout=layout)
 
 
 def _amounts(draw: Draw) -> Iterator[Case]:
@@ -119,20 +101,20 @@ def _amounts(draw: Draw) -> Iterator[Case]:
     for before, after in sides:
         (rank, padded), n = draw.pick(FORMS), draw.between(3, 5)
         which = draw.between(0, padded - 1)
-        shape = put(_shape(draw, rank, padded), rank - padded + which, n)
+        shape = put(small_shape(draw, rank, padded), rank - padded + which, n)
         pair = AMOUNTS[before](n), AMOUNTS[after](n)
-        yield _case(draw, shape, put(_uneven(draw, shape[-padded:]), which, pair))
+        yield pad_case(draw, shape, put(uneven(draw, shape[-padded:]), which, pair))
 
 
 def _short_axes(draw: Draw) -> Iterator[Case]:
     """Lengths 1 and 2, where a reflection has a period of 0 or 2."""
     for (rank, padded), n in itertools.product(FORMS[1::2], (1, 2)):
         for which in draw.share(range(padded), 3):
-            shape = put(_shape(draw, rank, padded), rank - padded + which, n)
+            shape = put(small_shape(draw, rank, padded), rank - padded + which, n)
             most = n - (draw.cell.mode == "reflect")
             pair = draw.pick(((most, most), (0, most), (most, 0)))
-            yield _case(draw, shape, put(_uneven(draw, shape[-padded:]), which, pair))
-    yield _case(draw, (1, 1, 1), [(2, 3)])
+            yield pad_case(draw, shape, put(uneven(draw, shape[-padded:]), which, pair))
+    yield pad_case(draw, (1, 1, 1), [(2, 3)])
 
 
 def _shortcuts(draw: Draw) -> Iterator[Case]:
@@ -145,59 +127,59 @@ def _shortcuts(draw: Draw) -> Iterator[Case]:
         # Some fast paths want whole vectors, of channels or along a row.
         lengths = (4, 4, 16)[-padded:] if fits else draw.distinct(padded, 4, 7)
         leading = ((1, 16) if fits else (2, 3))[padded - rank :]
-        yield _case(draw, (*leading, *lengths), [pair] * padded, layout=layout)
+        yield pad_case(draw, (*leading, *lengths), [pair] * padded, layout=layout)
 
 
 def _large(draw: Draw) -> Iterator[Case]:
     """Enough work for threads, which PyTorch starts at 32,768 elements."""
     for layout in draw.share(axes.PLAIN[:2], 2) if draw.round % 4 == 0 else ():
-        yield _case(draw, (2, 3, 71, 79), [(2, 3), (4, 1)], layout=layout)
+        yield pad_case(draw, (2, 3, 71, 79), [(2, 3), (4, 1)], layout=layout)
 
 
 def _nothing_to_do(draw: Draw) -> Iterator[Case]:
     """Calls that could return a view of the input; empty lists and empty axes."""
     for rank, padded in draw.share(FORMS, 3):
-        shape = _shape(draw, rank, padded)
-        yield _case(draw, shape, [(0, 0)] * padded, layout=draw.pick(axes.PLAIN[:2]))
-        yield _case(draw, shape, [draw.pick(((-1, 0), (0, -1)))] * padded)
-    yield _case(draw, (2, 3, 4), [(0, 0)])
-    yield _case(draw, (2, 3, 4), [])
-    yield _case(draw, (), [])
+        shape = small_shape(draw, rank, padded)
+        yield pad_case(draw, shape, [(0, 0)] * padded, layout=draw.pick(axes.PLAIN[:2]))
+        yield pad_case(draw, shape, [draw.pick(((-1, 0), (0, -1)))] * padded)
+    yield pad_case(draw, (2, 3, 4), [(0, 0)])
+    yield pad_case(draw, (2, 3, 4), [])
+    yield pad_case(draw, (), [])
     for shape in ((0, 2, 3), (2, 0, 3), (2, 2, 0), (0, 3)):
-        yield _case(draw, shape, [(1, 2)])
-    yield _case(draw, (2, 3, 4), [(1, 0), (-1, -3)])
+        yield pad_case(draw, shape, [(1, 2)])
+    yield pad_case(draw, (2, 3, 4), [(1, 0), (-1, -3)])
 
 
 def _values(draw: Draw) -> Iterator[Case]:
     if draw.backward:
         for (rank, padded), data in itertools.product(FORMS[::2], ("nonfinite", "large", "tiny")):
-            shape = _shape(draw, rank, padded)
-            yield _case(draw, shape, _uneven(draw, shape[-padded:]), data=data)
-        yield _case(draw, (1, 1, 2), [(3000, 0)], data="constant")
+            shape = small_shape(draw, rank, padded)
+            yield pad_case(draw, shape, uneven(draw, shape[-padded:]), data=data)
+        yield pad_case(draw, (1, 1, 2), [(3000, 0)], data="constant")
     elif draw.cell.mode == "constant":
         for value in values(draw.cell.dtype):
             rank, padded = draw.pick(FORMS[:4])
-            shape = _shape(draw, rank, padded)
-            yield _case(draw, shape, _uneven(draw, shape[-padded:]), value=value)
+            shape = small_shape(draw, rank, padded)
+            yield pad_case(draw, shape, uneven(draw, shape[-padded:]), value=value)
         if draw.round:
-            yield _case(draw, (2, 3), [(0, -1)], value=1e39)
+            yield pad_case(draw, (2, 3), [(0, -1)], value=1e39)
     else:
-        yield _case(draw, (2, 3), [(1, 2)], value=draw.pick((0, 0.0)))
+        yield pad_case(draw, (2, 3), [(1, 2)], value=draw.pick((0, 0.0)))
 
 
 def _tails(draw: Draw) -> Iterator[Case]:
     """Widths, channels and amounts either side of a vector or a block."""
     for length in (*draw.share(axes.TAILS[:-1], 3), axes.TAILS[-1]):
         layout, out = draw.pick(axes.OFFSETS), draw.pick(axes.OFFSETS)
-        pair = _uneven(draw, [min(length, 3)])[0]
+        pair = uneven(draw, [min(length, 3)])[0]
         n = draw.pick((length, max(length - sum(pair), 3)))
-        yield _case(draw, (1, 2, n), [pair], layout=layout, out=out)
+        yield pad_case(draw, (1, 2, n), [pair], layout=layout, out=out)
     for length in (*draw.share(axes.TAILS[:-1], 6), 19):
         last = {"layout": "channels-last", "out": "channels-last"}
-        yield _case(draw, (1, length, 2, 3), [(1, 0), (1, 2)], **last)
+        yield pad_case(draw, (1, length, 2, 3), [(1, 0), (1, 2)], **last)
     for shape in ((1, 131, 2, 3), (35, 2, 2, 3), (1, 1, 131, 35)):
-        yield _case(draw, shape, _uneven(draw, shape[2:]))
-    yield _case(draw, (1, 2, 300), [(257, 130)])
+        yield pad_case(draw, shape, uneven(draw, shape[2:]))
+    yield pad_case(draw, (1, 2, 300), [(257, 130)])
 
 
 def _launch_limits(draw: Draw) -> Iterator[Case]:
@@ -209,36 +191,36 @@ def _launch_limits(draw: Draw) -> Iterator[Case]:
         for position in range(rank):
             for length in axes.LAUNCH if draw.is_main and rank == 2 else axes.LAUNCH[-1:]:
                 if position < rank - padded:
-                    yield _case(draw, put(tiny, position, length), pairs)
+                    yield pad_case(draw, put(tiny, position, length), pairs)
                 else:
                     amounts = put([(0, 0)] * padded, position - rank + padded, (1, 2))
-                    yield _case(draw, put([1] * rank, position, length), amounts)
+                    yield pad_case(draw, put([1] * rank, position, length), amounts)
     if draw.is_main:
         for product in axes.LAUNCH_PRODUCTS:
-            yield _case(draw, (*product, 2), [(1, 0)])
-        yield _case(draw, (1, 257, 255, 1), [(1, 0), (0, 0)])
+            yield pad_case(draw, (*product, 2), [(1, 0)])
+        yield pad_case(draw, (1, 257, 255, 1), [(1, 0), (0, 0)])
 
 
 def _wide_strides(draw: Draw) -> Iterator[Case]:
     """A step from one row, channel or image to the next that 16 bits cannot hold."""
     if draw.round % 4 == 0 and (draw.is_main or draw.round):
         longest = axes.LAUNCH[-1]
-        yield _case(draw, (1, 2, longest), [(1, 2)])
+        yield pad_case(draw, (1, 2, longest), [(1, 2)])
         for shape in ((1, 1, 2, longest), (1, 2, 259, 255), (2, 1, 259, 255)):
-            yield _case(draw, shape, [(0, 0), (2, 1)])
+            yield pad_case(draw, shape, [(0, 0), (2, 1)])
 
 
 def _repeats(draw: Draw) -> Iterator[Case]:
     """Shapes that were seen before: in the same case, and in every other cell and layout."""
     constant = draw.cell.mode == "constant" and not draw.backward
     for (rank, padded), after in itertools.product(draw.share(FORMS[1::2], 3), AFTERS):
-        shape = _shape(draw, rank, padded)
-        pairs = _uneven(draw, shape[-padded:])
-        yield _case(draw, shape, pairs, after=after, value=None)
+        shape = small_shape(draw, rank, padded)
+        pairs = uneven(draw, shape[-padded:])
+        yield pad_case(draw, shape, pairs, after=after, value=None)
         if constant and after == "options":
-            yield _case(draw, shape, pairs, after=after, value=ordinary(draw.cell.dtype))
+            yield pad_case(draw, shape, pairs, after=after, value=ordinary(draw.cell.dtype))
     for layout in axes.PLAIN[:3]:
-        yield _case(draw, (2, 3, 4, 5), [(1, 2), (3, 1)], layout=layout)
+        yield pad_case(draw, (2, 3, 4, 5), [(1, 2), (3, 1)], layout=layout)
 
 
 def _models(draw: Draw) -> Iterator[Case]:
@@ -249,7 +231,7 @@ def _models(draw: Draw) -> Iterator[Case]:
 
 def _refusals(draw: Draw) -> Iterator[Case]:
     """One broken rule each, after the valid call that they were made from."""
-    valid = _case(draw, _shape(draw, 3, 1), [(1, 2)])
+    valid = pad_case(draw, small_shape(draw, 3, 1), [(1, 2)])
     yield valid
     assert isinstance(valid.call, Pad)
     changes: list[dict[str, Any]] = [{"pad": (1, 2, 1)}, {"pad": (1,)}, {"pad": (1, 0) * 4}]
@@ -287,11 +269,13 @@ def cells() -> Iterator[Cell]:
 
 def cases(draw: Draw) -> Iterator[Case]:
     if draw.cell.mode not in MODES:
-        yield _case(draw, (1, 2, 3), [(1, 1)])
+        yield pad_case(draw, (1, 2, 3), [(1, 1)])
         return
     for block in _BLOCKS:
         yield from block(draw)
 
+
+ADDED = {2: pad_narrow.cases}
 
 _AMOUNTS = (1, 2, 2, 1)
 LIMITS = (
@@ -300,4 +284,6 @@ LIMITS = (
     Case("pad", "uint8", (axes.VAST_ROWS, 1, axes.VAST_COLUMNS), Pad(_AMOUNTS[:2], "replicate")),
     Case("pad", "uint8", (1, axes.VAST_ROWS, axes.VAST_COLUMNS), Pad(_AMOUNTS[:2], "circular")),
     Case("pad", "float32", (1, 16387, axes.VAST_COLUMNS), Pad(_AMOUNTS, "constant", -1.25)),
+    axes.channels_last("pad", (1, 3, 21851, axes.VAST_COLUMNS), Pad(_AMOUNTS, "reflect")),
+    axes.channels_last("pad", (5, 67, 2531, 2539), Pad(_AMOUNTS, "constant", 18)),
 )

@@ -23,6 +23,16 @@ def ordinary(dtype: str) -> Scalar:
     return 0x1234_5678_9ABC_0000 >> (64 - 8 * size) if kind in "iu" else -1.2345678901234567
 
 
+def telling(dtype: str) -> list[Scalar]:
+    """A few that fit, and that a kernel alters if it carries the value in another type."""
+    element = DTYPES[dtype]
+    low, high = value_range(element)
+    if not is_integral(element):
+        return [-0.0, 3, 0.1, -math.inf, math.nan, high]
+    wide = [value for value in (2**24 + 1, 2**53 + 1) if value < high]
+    return [123.0, 2.9, low or True, min(high, 2**53), *wide]
+
+
 def values(dtype: str) -> list[Scalar]:
     element = DTYPES[dtype]
     low, high = value_range(element)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.matrix.axes import Draw
-from opconform.conformance.matrix.resize import by_convention, interpolate
+from opconform.conformance.matrix.axes import Draw, channels_last
+from opconform.conformance.matrix.resize import by_convention, interpolate, narrow
 from opconform.spec.operators import OPERATORS
 from opconform.spec.resize.by_convention import CONVENTIONS
 from opconform.spec.resize.interpolate import Interpolate
@@ -25,6 +25,14 @@ LIMITS = (
     # Outputs so long that float32 rounds the last coordinate up to n, past the last source.
     Case("interpolate", "float32", (1, 1, 33), Interpolate(size=(8_565_692,))),
     Case("interpolate", "float32", (1, 1, 33), Interpolate((4_282_846,), mode="nearest-exact")),
+    # Past 2^32, where an unsigned index wraps too: the output, and then the input.
+    Case("interpolate", "uint8", (5, 3281, 63, 65), Interpolate(size=(504, 520)), edition=2),
+    channels_last("interpolate", (1, 4, 8193, 2049), Interpolate(size=(65544, 16392))),
+    channels_last(
+        "interpolate", (2, 4, 520, 1032, 1008), Interpolate((130, 258, 252), mode="nearest-exact")
+    ),
+    # Channels-last between 2^31 and 2^32, in many images.
+    channels_last("interpolate", (33, 251, 129, 127), Interpolate(size=(516, 508))),
 )
 
 
@@ -32,3 +40,12 @@ def cases(draw: Draw) -> Iterator[Case]:
     if OPERATORS[draw.cell.op].witnessed:
         return interpolate.cases(draw)
     return by_convention.cases(draw)
+
+
+def _narrow_cases(draw: Draw) -> Iterator[Case]:
+    if OPERATORS[draw.cell.op].witnessed:
+        return narrow.cases(draw)
+    return by_convention.narrow_cases(draw)
+
+
+ADDED = {2: _narrow_cases}

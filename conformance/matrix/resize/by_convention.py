@@ -11,6 +11,7 @@ from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw
 from opconform.conformance.matrix.pairwise import pairwise
+from opconform.conformance.matrix.resize import interpolate_lists as lists
 from opconform.conformance.matrix.resize.ties import tie_pairs
 from opconform.conformance.matrix.resize.variant import RATIOS, Pair
 from opconform.spec.answers import Standing
@@ -23,6 +24,7 @@ from opconform.spec.resize.convention import (
     Coordinate,
     Filter,
     Integer,
+    Order,
     Single,
 )
 from opconform.spec.resize.presets import PRESETS
@@ -124,6 +126,20 @@ class _Maker:
         shape, out = zip(*pairs, strict=True)
         return draw.case(shape, ByConvention(convention, out), **details)
 
+    def bare(self, pair: Pair, channels: int = 1, **details: Any) -> Case:
+        """The pair on each resized axis, or if it is long on the last alone.
+
+        The last of the other axes has the channels, and the rest have length 1.
+        """
+        convention, rank = next(self._conventions), self.ranks[0]
+        # A convention that resizes any axis is given an image.
+        resized = list(_resized(convention, rank))[-2:]
+        pairs = dict.fromkeys(resized if max(pair) < 10 else resized[-1:], pair)
+        if others := [at for at in range(rank) if at not in resized]:
+            pairs[others[-1]] = channels, channels
+        shape, out = zip(*(pairs.get(at, (1, 1)) for at in range(rank)), strict=True)
+        return self.draw.case(shape, ByConvention(convention, out), **details)
+
 
 def _geometry(make: _Maker) -> Iterator[Case]:
     choices: dict[str, Sequence[Any]] = {
@@ -180,6 +196,31 @@ def _long(make: _Maker) -> Iterator[Case]:
         yield make.case((251, axes.LAUNCH[-1]), "same", rank=min(make.ranks))
 
 
+def _has_no_running_sum(case: Case) -> bool:
+    assert isinstance(case.call, ByConvention)
+    return getattr(case.call.convention, "order", None) != Order.RUNNING
+
+
+def _narrow(make: _Maker) -> Iterator[Case]:
+    """The faults of narrow.py: fixed point, fixed buffers, overflow, repeats and stray reads."""
+    draw, rank = make.draw, min(make.ranks)
+    for which in (0, 1):
+        for pair in lists.MEDIUM:
+            yield make.case(pair, "same", which, rank)
+        long, short = lists.WINDOWS[-1 - which]
+        yield make.case((long, short), "same", rank=rank, data="slope")
+    if draw.backward:
+        yield make.case(lists.WINDOWS[-1][::-1], "same", rank=rank, data="slope")
+    if draw.is_main and not (draw.round or draw.backward):
+        # So long a running sum drifts right out of the input, where no convention has a meaning.
+        longest = (make.bare(lists.PAST_32_BITS) for _ in range(make.count))
+        yield from itertools.islice(filter(_has_no_running_sum, longest), 1)
+    yield make.bare((2, 3), axes.COUNTS[-1])
+    yield make.case(RATIOS["grow"](draw, 6), after="same")
+    for page, layout in axes.AT_PAGES:
+        yield make.bare((2, 3), 3, layout=layout, out=layout, page=page)
+
+
 _BLOCKS: tuple[Callable[[_Maker], Iterator[Case]], ...] = (
     _geometry,
     _each_convention,
@@ -200,12 +241,29 @@ def cells(name: str) -> Iterator[Cell]:
             yield Cell("resize_backward", f"{name}/{mode}", dtype)
 
 
-def cases(draw: Draw) -> Iterator[Case]:
+def _options(draw: Draw) -> tuple[list[AnyConvention], list[list[AnyConvention]], Sequence[int]]:
+    """The cell's valid conventions, its refused ones by reason, and its ranks."""
     name, _, mode = draw.cell.mode.partition("/")
     if name in PRESETS:
-        (valid, refused), ranks = _conventions(name, mode, draw.cell.dtype), CONVENTIONS[name].ranks
-    else:
-        valid, refused, ranks = _custom(draw, mode), [], _CUSTOM_RANKS
+        return *_conventions(name, mode, draw.cell.dtype), CONVENTIONS[name].ranks
+    return _custom(draw, mode), [], _CUSTOM_RANKS
+
+
+def valid_conventions(draw: Draw) -> tuple[list[AnyConvention], Sequence[int]]:
+    """Those of the cell, and the ranks that they take."""
+    valid, _, ranks = _options(draw)
+    return valid, ranks
+
+
+def narrow_cases(draw: Draw) -> Iterator[Case]:
+    """Those of the second edition."""
+    valid, ranks = valid_conventions(draw)
+    drawn = _narrow(_Maker(draw, valid, ranks)) if valid else ()
+    return (case for case in drawn if case.ruling.standing is not Standing.UNDEFINED)
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    valid, refused, ranks = _options(draw)
     drawn: list[Case] = []
     if valid:
         make = _Maker(draw, valid, ranks)

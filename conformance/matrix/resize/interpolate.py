@@ -10,10 +10,10 @@ from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import Draw, put
 from opconform.conformance.matrix.resize.interpolate_lists import LONG, MODELS, SCALES, refusals
 from opconform.conformance.matrix.resize.ties import tie_pairs
-from opconform.conformance.matrix.resize.variant import RATIOS, Variant
+from opconform.conformance.matrix.resize.variant import RATIOS, Variant, variants
 from opconform.spec.answers import Standing
 from opconform.spec.dtypes import DTYPES, FLOATS
-from opconform.spec.resize.interpolate import ANTIALIASED, MODES, Interpolate
+from opconform.spec.resize.interpolate import MODES, Interpolate
 
 # (input, output) in the ratios that get fast paths, the commonest three first.
 WHOLE = ((1, 1), (1, 2), (2, 1), (1, 3), (3, 1), (1, 4), (4, 1))
@@ -328,11 +328,7 @@ def cases(draw: Draw) -> Iterator[Case]:
         for count in (1, 2, 3):
             yield draw.case((1, 2, *[3] * count), Interpolate(size=(4,) * count, mode=mode))
         return
-    flags = [] if mode == "lanczos" else [False]
-    if mode in ANTIALIASED:
-        flags.append(True)
-    for antialias in flags:
-        variant = Variant(draw, antialias)
+    for variant in variants(draw):
         typical = variant.case((1, 1), [(2, 3)] * variant.counts[0])
         in_pytorch = typical.ruling.standing is Standing.VALID
         for block in _BLOCKS if in_pytorch else (_beyond_pytorch,):

@@ -40,6 +40,27 @@ LONG = (
     ((2, 6000), "constant"),  # and going backward
 )
 
+# Each kind of SCALES again. Twice the length keeps the rounding of the product.
+MORE_SCALES = (
+    *((7, 1.6), (9, 0.6)),
+    *((6, 1.1), (5, 2.1)),
+    *((50, 1.16), (22, 15 / 11), (200, 0.29)),
+    *((20, 0.7), (100, 1.06)),
+)
+
+# (input length, output length)
+MEDIUM = (
+    (193, 227),  # their product lies between 2^15 and 2^16
+    (256, 273),  # the shortest at which LiteRT's 16.16 step was seen to pick another source
+    (1297, 997),  # by the end, such a step is off by a hundredth of a pixel
+)
+# Windows of more than twice 64, 256 and 1,024, so that what a buffer drops has weight.
+WINDOWS = ((421, 3), (1601, 3), (4507, 2))
+# By the product of the two. The first of these is short of 2^32.
+PAST_31_BITS = (46351, 46399)
+SAME_PAST_31_BITS = (46342, 46342)
+PAST_32_BITS = (65537, 65579)
+
 
 def _model(
     shape: Shape, mode: str, layout: str = "dense", in_quick: bool = True, **options: Any

@@ -59,3 +59,18 @@ def tie_pairs(mode: str) -> list[list[tuple[int, int]]]:
         found = pairs(index, exact, direct)[: 2 * _KEPT]
         kinds.append([pair for pair in found if not is_allowed(index, *pair)][:_KEPT])
     return [kind for kind in (*kinds, pairs(direct, exact)) if kind]
+
+
+@cache
+def corner_pairs() -> tuple[list[tuple[int, int]], ...]:
+    """The smallest pairs whose last aligned coordinate rounds past n - 1, and short of it.
+
+    It does so in float32 and in float64 alike.
+    """
+    n, m = np.ogrid[1:_LIMIT, 1:_LIMIT]
+    lasts = [n.astype(real) / m.astype(real) * m.astype(real) for real in ("float32", "float64")]
+    kinds = []
+    for side in (np.greater, np.less):
+        found = np.argwhere(side(lasts[0], n) & side(lasts[1], n)) + 2
+        kinds.append(sorted(map(tuple, found.tolist()), key=max)[:_KEPT])
+    return tuple(kinds)

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.matrix.axes import Draw, put
-from opconform.spec.dtypes import Shape
-from opconform.spec.resize.interpolate import MODES, Interpolate
+from opconform.spec.answers import Standing
+from opconform.spec.dtypes import DTYPES, Shape
+from opconform.spec.resize.interpolate import ANTIALIASED, MODES, Interpolate
 
 Pair = tuple[int, int]
 
@@ -71,6 +73,14 @@ class Variant:
     def copies(self) -> bool:
         return self.mode.startswith("nearest") and not self.draw.backward
 
+    @cached_property
+    def is_valid(self) -> bool:
+        """Whether PyTorch has it in the cell's dtype."""
+        shape, dtype = (1,) * (self.counts[0] + 2), DTYPES[self.draw.cell.dtype]
+        call = Interpolate(size=2, mode=self.mode, antialias=self.antialias)
+        ruling = call.ruling(shape, shape, dtype, backward=self.draw.backward)
+        return ruling.standing is Standing.VALID
+
     def call(self, corners: bool | None = None, **options: Any) -> Interpolate:
         if corners is None and MODES[self.mode].interpolates:
             corners = self.draw.pick((None, False))
@@ -114,3 +124,10 @@ class Variant:
         if whole:
             return m / n if int(n * (m / n)) == m else math.nextafter(m / n, math.inf)
         return round((m + self.draw.between(2, 8) / 10) / n, len(str(n)) + 1)
+
+
+def variants(draw: Draw) -> list[Variant]:
+    flags = [] if draw.cell.mode == "lanczos" else [False]
+    if draw.cell.mode in ANTIALIASED:
+        flags.append(True)
+    return [Variant(draw, antialias) for antialias in flags]

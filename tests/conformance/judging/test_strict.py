@@ -17,7 +17,8 @@ def test_what_is_excused_fails_and_names_its_excuse(judge_of, text, rule, sympto
     case = parse_case(text)
     lenient = judge_of("reference").judgement(case)
     strict = judge_of("reference", strict=True).judgement(case)
-    assert lenient.verdict == "excused" and lenient.rule.startswith(rule)
+    assert lenient.verdict == "excused"
+    assert lenient.rule.startswith(rule)
     assert (strict.verdict, strict.excused_by, strict.symptom) == ("fail", lenient.rule, symptom)
     assert strict.difference is None or strict.difference.expected_by == "PyTorch"
 
