@@ -14,6 +14,7 @@ from opconform.implementations.geometry import Geometry
 from opconform.implementations.loading import devices
 from opconform.implementations.loading.arrays import Held
 from opconform.implementations.loading.targets import Offer, Target
+from opconform.implementations.programs.guards import StrayWrite
 from opconform.spec.dtypes import Array, DType, Shape
 from opconform.spec.operators import OPERATORS
 
@@ -191,6 +192,8 @@ class InProcess:
             finally:
                 for each in held.values():
                     each.sync()
+        except StrayWrite as error:
+            return Reply(error.results, fault=(Symptom.STRAY_WRITE, str(error)))
         except NotAnArray as error:
             return Reply(fault=(Symptom.NO_ARRAY, str(error)))
         except NotImplementedError as error:

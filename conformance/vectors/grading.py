@@ -63,14 +63,15 @@ def _chosen(folder: Path, entries: Sequence[Entry], ids: Sequence[str]) -> Seque
 def grade(folder: Path, ids: Sequence[str], options: runner.RunOptions) -> Run:
     """Judges the cases with these ids, or all. One that has no output is `not_run`."""
     entries, is_sealed = manifest.read(folder)
-    chosen, found = _chosen(folder, entries, ids), outputs.collect(folder, entries)
+    chosen = _chosen(folder, entries, ids)
+    found, lacking = outputs.collect(folder, entries)
     missing = defaultdict(list)
     for entry in chosen:
         if entry.digest not in found:
-            missing[entry.case.cell].append(entry)
+            missing[entry.case.cell].append(replace(entry, output=lacking[entry.digest]))
     present = [case_id(entry.case) for entry in chosen if entry.digest in found]
     if not present:
-        expected = f"{chosen[0].output} or {folder / outputs.REPLIES}"
+        expected = f"{lacking[chosen[0].digest]} or {folder / outputs.REPLIES}"
         raise UsageError(f"no output came back, so there is nothing to grade: expected {expected}")
     selection = Selection.parse("quick", 0, None, present, None)
     typical = {case_id(case): case for each in chosen for case in typical_cases(each.case)}

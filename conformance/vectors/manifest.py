@@ -15,7 +15,8 @@ from opconform.errors import UsageError
 from opconform.implementations.programs.requests import Request
 from opconform.spec.dtypes import FLOAT8, DType, name_of
 
-FORMAT = 1
+# A bundle has the first format that can hold its cases, which is also its version of the protocol.
+FORMATS = (1, 2)
 NAME = "manifest.json"
 MAX_BYTES = 2**27
 
@@ -29,8 +30,9 @@ def stored_as(dtype: DType) -> DType:
 def digest(request: Request) -> str:
     """Equal for two calls only if a kernel cannot tell them apart."""
     found = hashlib.sha256(" ".join(request.words("shape", "strides", "offset")).encode())
-    if "x" in request.arrays:
-        found.update(request.arrays["x"].view.tobytes())
+    for name, array in request.arrays.items():
+        if name == "x" or name not in request.written:
+            found.update(array.view.tobytes())
     return found.hexdigest()[:32]
 
 
@@ -57,7 +59,14 @@ def inside(folder: Path, path: Path) -> Path:
 def exportable(case: Case) -> Case:
     if case.is_vast:
         raise UsageError(f"{case_id(case)} has more than {VAST:,} elements, too many for vectors")
+    if case.page:
+        raise UsageError(f"{case_id(case)} needs an unreadable page, which vectors cannot hold")
     return case
+
+
+def further(output: Path, result: str) -> Path:
+    """The output file of a further result, beside that of the first."""
+    return output.with_suffix(f".{result}{output.suffix}")
 
 
 def _entry(folder: Path, given: Any) -> Entry:
@@ -79,8 +88,9 @@ def _entries(folder: Path, content: bytes) -> tuple[list[Entry], bool]:
         raise UsageError("it is nested too deeply") from None
     if not (isinstance(given, dict) and isinstance(given.get("cases"), list) and given["cases"]):
         raise UsageError('it has no list of "cases"')
-    if given.get("format") != FORMAT:
-        raise UsageError(f"it has format {given.get('format')!r:.40}, and only {FORMAT} is known")
+    if given.get("format") not in FORMATS:
+        known = " and ".join(map(str, FORMATS))
+        raise UsageError(f"it has format {given.get('format')!r:.40}, and only {known} are known")
     entries = [_entry(folder, each) for each in given["cases"]]
     if "seal" in given and given["seal"] != seal([entry.digest for entry in entries]):
         raise UsageError(

@@ -8,14 +8,15 @@ import subprocess
 import sys
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
 from threading import Thread
 from types import SimpleNamespace
 from typing import NoReturn, cast
 
-from opconform.errors import UsageError
-from opconform.implementations.programs import protocol, requests
+from opconform.errors import Unsupported, UsageError
+from opconform.implementations.programs import guards, protocol, requests
 
 GREETING_SECONDS = 30
 _EXIT_SECONDS = 2
@@ -59,21 +60,21 @@ class Program:
             raise UsageError(f"cannot run {words[0]}: {error.strerror}") from None
         self._input = cast(BufferedIOBase, self._process.stdin)
         self._output = cast(BufferedIOBase, self._process.stdout)
-        greeting: Future[tuple[list[str], str]] = Future()
+        greeting: Future[protocol.Greeting] = Future()
         Thread(target=self._greet, args=(greeting,), daemon=True).start()
         try:
-            self.operators, self.about = greeting.result(GREETING_SECONDS)
+            self.greeting = greeting.result(GREETING_SECONDS)
         except TimeoutError:
             self._lose(protocol.Garbled(f"it sent no greeting in {GREETING_SECONDS} s"))
         except protocol.Garbled as error:
             self._lose(error)
 
-    def _greet(self, greeting: Future[tuple[list[str], str]]) -> None:
+    def _greet(self, greeting: Future[protocol.Greeting]) -> None:
         with suppress(OSError):  # a program that has already ended is noticed on reading
-            self._input.write(protocol.HELLO)
+            self._input.write(protocol.hello(1))
             self._input.flush()
         try:
-            greeting.set_result(protocol.read_greeting(self._output))
+            greeting.set_result(protocol.read_greeting(self._output, 1))
         except protocol.Garbled as error:
             greeting.set_exception(error)
 
@@ -91,6 +92,21 @@ class Program:
         raise Lost(code or _EX_PROTOCOL)
 
     def answer(self, request: requests.Request) -> None:
+        if self.greeting.speaks(2):
+            self._exchange(request)
+            return
+        if request.more:
+            raise Unsupported(
+                f"version 1 of the protocol, which it speaks, has no room for {request.more[0]}"
+            )
+        # Version 1 has no unreadable pages, and promises poison on both sides of a view.
+        copies = {name: guards.copy_of(each) for name, each in request.arrays.items() if each.fence}
+        self._exchange(replace(request, arrays=request.arrays | copies))
+        for name, copy in copies.items():
+            request.arrays[name].update(guards.inside(copy))
+        guards.check(copies, ())
+
+    def _exchange(self, request: requests.Request) -> None:
         try:
             try:
                 protocol.write_request(self._input, request)
@@ -103,6 +119,6 @@ class Program:
 
 def kernels(command: str) -> SimpleNamespace:
     program = Program(split(command))
-    made = requests.kernels(program.answer, program.operators)
-    made.__version__ = program.about
+    made = requests.kernels(program.answer, program.greeting.operators)
+    made.__version__ = program.greeting.about
     return made

@@ -2,6 +2,7 @@
 
 import re
 from io import BufferedIOBase
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,6 @@ from opconform.implementations.programs.requests import Request
 from opconform.spec.dtypes import Array
 from opconform.spec.operators import OPERATORS
 
-VERSION = 1
-HELLO = b"opconform %d\n" % VERSION
 END = b"opconform end\n"
 MAX_LINE = 4096
 
@@ -28,6 +27,22 @@ class Refusal(Exception):
     """The program's own answer that a call has no meaning."""
 
 
+class Greeting(NamedTuple):
+    """`versions` are those of the protocol that the program speaks."""
+
+    versions: list[str]
+    operators: list[str]
+    about: str
+
+    def speaks(self, version: int) -> bool:
+        return str(version) in self.versions
+
+
+def hello(version: int) -> bytes:
+    """The first line to a program, with the version that it must speak at least."""
+    return b"opconform %d\n" % version
+
+
 def _line(stream: BufferedIOBase, what: str) -> str:
     line = stream.readline(MAX_LINE)
     if not line:
@@ -39,18 +54,21 @@ def _line(stream: BufferedIOBase, what: str) -> str:
     return line.decode(errors="replace").rstrip()
 
 
-def read_greeting(stream: BufferedIOBase) -> tuple[list[str], str]:
-    """The operators that the program offers, and what it says about itself."""
+def read_greeting(stream: BufferedIOBase, version: int) -> Greeting:
+    """The answer to the hello of this version."""
     line = _line(stream, "greeting")
-    match = re.fullmatch(r"serves (\d+) (\S+) ?(.*)", line)
+    match = re.fullmatch(r"serves (\d+(?:,\d+)*) (\S+) ?(.*)", line)
     if not match:
-        raise Garbled(f"expected the greeting 'serves {VERSION} OPERATORS', got {line[:60]!r}")
-    if match[1] != str(VERSION):
-        raise Garbled(f"it speaks version {match[1][:20]} of the protocol, not {VERSION}")
-    operators = match[2].split(",")
-    if unknown := [name for name in operators if name not in OPERATORS]:
+        raise Garbled(f"expected the greeting 'serves {version} OPERATORS', got {line[:60]!r}")
+    greeting = Greeting(match[1].split(","), match[2].split(","), match[3][:200])
+    if not greeting.speaks(version):
+        raise Garbled(
+            f"it speaks version {match[1][:20]} of the protocol, not {version}; "
+            "a program that speaks both 1 and 2 greets with 'serves 1,2'"
+        )
+    if unknown := [name for name in greeting.operators if name not in OPERATORS]:
         raise Garbled(f"it offers {unknown[0][:60]!r}, which is not one of {', '.join(OPERATORS)}")
-    return operators, match[3][:200]
+    return greeting
 
 
 def write_request(stream: BufferedIOBase, request: Request) -> None:

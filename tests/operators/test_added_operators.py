@@ -207,7 +207,7 @@ def test_vectors_leave_out_what_a_request_cannot_carry(run):
     status, output = run("vectors", "bundle", "-k", "mul or cummax or unfold")
     assert status == 0, output
     cases = json.loads(Path("bundle/manifest.json").read_text())["cases"]
-    assert {case["op"] for case in cases} == {"unfold"}
+    assert {case["op"] for case in cases} == {"unfold", "mul", "mul_backward"}
 
 
 def test_a_program_is_not_sent_what_a_request_cannot_carry(run):

@@ -1,11 +1,14 @@
-"""Which calls cannot be sent at all."""
+"""Which calls cannot be sent at all, and the destinations of those that can."""
 
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, TypeAlias
 
-from opconform.spec.dtypes import Shape
+from opconform.spec.dtypes import DType, Shape
 from opconform.spec.operator import Call
 from opconform.spec.rules import Refused
+
+# The shape and the dtype of each result.
+Forms: TypeAlias = list[tuple[Shape, DType]]
 
 
 def require_form(

@@ -17,7 +17,7 @@ _NEXT = {
 @click.argument("language", type=click.Choice(list(_NEXT), case_sensitive=False))
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def command(language: str, folder: Path) -> None:
-    """Write a starter that passes as it is, with one kernel to replace.
+    """Write a starter that passes as it is, with kernels to replace.
 
     It overwrites nothing.
     """

@@ -138,7 +138,7 @@ def test_a_bad_output_file_is_named(cli, spoil, status, said):
     [
         ("outputs/00001.npy", "../elsewhere.npy", "is outside v"),
         (PAD, "full:int8:2x2147483653:value=1", "too many for vectors"),
-        ('"format": 1', '"format": 2', "has format 2"),
+        ('"format": 1', '"format": 3', "has format 3"),
         ("pad=2,1", "pad=1,2", "does not match its digest"),
         ('{\n "format"', "[" * 10**5, "nested too deeply"),
     ],

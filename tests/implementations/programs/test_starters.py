@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 NEAREST = ("-k", "nearest and (float32 or uint8)", "--jobs", 1)
-FEW = ("-k", "nearest and float32", "--sample", 80)
+FEW = ("-k", "interpolate and nearest and float32", "--sample", 80)
 IGNORE_STRIDE = ("j * x->strides[axis]", "j * (axis == x->rank - 1 ? 1 : x->strides[axis])")
 
 

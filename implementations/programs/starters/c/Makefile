@@ -1,4 +1,4 @@
 CFLAGS ?= -O2 -std=c99 -Wall -Wextra
 
-kernel: kernel.c opconform.h
+kernel: kernel.c $(wildcard *.h)
 	$(CC) $(CFLAGS) -o $@ kernel.c -lm

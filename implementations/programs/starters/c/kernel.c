@@ -1,4 +1,6 @@
 /* Build and check:  make && opconform check exec:./kernel */
+#include "grid_sample.h"
+#include "max_pool.h"
 #include "opconform.h"
 
 /* PyTorch's nearest index. The step and the product are rounded to float32, as they are there. */
@@ -8,7 +10,7 @@ static int64_t source_index(int64_t i, int64_t in_size, int64_t out_size, double
     return index < in_size ? index : in_size - 1;
 }
 
-/* The kernel to replace: nearest resize of (N, C, ...) in any dtype, with any strides. */
+/* A kernel to replace: nearest resize of (N, C, ...) in any dtype, with any strides. */
 static oc_result interpolate(const oc_call *call) {
     const oc_array *x = &call->x, *out = &call->out;
     if (!oc_is(call, "mode", "nearest")) return oc_unsupported("only nearest is written");
@@ -32,5 +34,12 @@ static oc_result interpolate(const oc_call *call) {
     return oc_ok();
 }
 
-/* To offer more, list them, as in "interpolate,pad,fill_", and branch on call->op. */
-int main(void) { return oc_serve("interpolate", "the C starter", interpolate); }
+static oc_result kernel(const oc_call *call) {
+    if (!strcmp(call->op, "interpolate")) return interpolate(call);
+    if (!strcmp(call->op, "grid_sample")) return grid_sample(call);
+    if (!strcmp(call->op, "max_pool2d")) return max_pool2d(call);
+    return oc_unsupported("it is listed in main, but has no branch in kernel");
+}
+
+/* List the operators that are yours. Only those are checked. */
+int main(void) { return oc_serve("interpolate,max_pool2d,grid_sample", "the C starter", kernel); }

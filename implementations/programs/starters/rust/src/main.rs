@@ -1,5 +1,7 @@
 //! Build and check:  cargo build --release && opconform check exec:target/release/kernel
 
+mod grid_sample;
+mod max_pool;
 mod opconform;
 
 use opconform::{Call, Declined};
@@ -10,7 +12,7 @@ fn source_index(i: usize, in_size: usize, out_size: usize, scale: Option<f64>) -
     ((i as f32 * step) as usize).min(in_size - 1)
 }
 
-/// The kernel to replace: nearest resize of (N, C, ...) in any dtype, with any strides.
+/// A kernel to replace: nearest resize of (N, C, ...) in any dtype, with any strides.
 fn interpolate(call: &mut Call) -> Result<(), Declined> {
     if call.text("mode") != Some("nearest") {
         return Err(Declined::Unsupported("only nearest is written".into()));
@@ -40,7 +42,17 @@ fn interpolate(call: &mut Call) -> Result<(), Declined> {
     Ok(())
 }
 
-/// To offer more, list them, as in "interpolate,pad,fill_", and match on `call.op`.
+fn kernel(call: &mut Call) -> Result<(), Declined> {
+    match call.op.as_str() {
+        "interpolate" => interpolate(call),
+        "grid_sample" => grid_sample::grid_sample(call),
+        "max_pool2d" => max_pool::max_pool2d(call),
+        op => Err(Declined::Unsupported(format!("kernel has no arm for {op}"))),
+    }
+}
+
+/// List the operators that are yours. Only those are checked.
 fn main() -> std::io::Result<()> {
-    opconform::serve("interpolate", "the Rust starter", interpolate)
+    let operators = "interpolate,max_pool2d,grid_sample";
+    opconform::serve(operators, "the Rust starter", kernel)
 }

@@ -1,4 +1,4 @@
-//! Serves kernels to `opconform check exec:PROGRAM`, over version 1 of its protocol.
+//! Serves kernels to `opconform check exec:PROGRAM`, over version 2 of its protocol.
 //!
 //! Standard output carries the replies, so print with `eprintln!`. That is shown on a crash.
 #![allow(dead_code)]
@@ -9,6 +9,21 @@ use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::str::FromStr;
 
 const ALIGNMENT: usize = 64;
+/// A multiple of every system's page size.
+const PAGE: usize = 65536;
+
+#[cfg(unix)]
+fn set_readable(page: *mut u8, readable: bool) {
+    extern "C" {
+        fn mprotect(address: *mut u8, length: usize, protection: i32) -> i32;
+    }
+    // SAFETY: the page lies in an array's own storage, outside the buffer that it hands out.
+    let status = unsafe { mprotect(page, PAGE, if readable { 3 } else { 0 }) };
+    assert_eq!(status, 0, "cannot change the protection of a page");
+}
+
+#[cfg(not(unix))]
+fn set_readable(_page: *mut u8, _readable: bool) {}
 
 pub enum Declined {
     /// The call has no meaning, and PyTorch refuses it too.
@@ -20,15 +35,42 @@ pub enum Declined {
 /// A view inside a guarded buffer. Strides count elements, and may be 0 or negative.
 #[derive(Default)]
 pub struct Array {
+    pub dtype: String,
     pub shape: Vec<usize>,
     pub strides: Vec<isize>,
     pub item_size: usize,
     storage: Vec<u8>,
     start: usize,
     first: usize,
+    fence: Option<usize>,
+}
+
+impl Drop for Array {
+    fn drop(&mut self) {
+        if let Some(at) = self.fence {
+            set_readable(self.storage.as_mut_ptr().wrapping_add(at), true);
+        }
+    }
 }
 
 impl Array {
+    /// A fence is an unreadable page at the "start" or the "end" of the buffer. There, even a read
+    /// whose value is discarded faults.
+    fn allocate(&mut self, bytes: usize, fence: Option<&str>) {
+        self.storage = vec![0; bytes + fence.map_or(ALIGNMENT, |_| 2 * PAGE)];
+        let address = self.storage.as_ptr() as usize;
+        let round_up = |at: usize, step: usize| at + (address + at).wrapping_neg() % step;
+        (self.start, self.fence) = match fence {
+            None => (round_up(0, ALIGNMENT), None),
+            Some("end") => (round_up(bytes, PAGE) - bytes, Some(round_up(bytes, PAGE))),
+            Some(_) => (round_up(0, PAGE) + PAGE, Some(round_up(0, PAGE))),
+        };
+        self.storage.truncate(self.start + bytes);
+        if let Some(at) = self.fence {
+            set_readable(self.storage.as_mut_ptr().wrapping_add(at), false);
+        }
+    }
+
     fn place(&self, offset: isize) -> std::ops::Range<usize> {
         let at = self
             .first
@@ -63,6 +105,8 @@ pub struct Call {
     pub x: Array,
     /// The destination. `fill_` has none, and writes to `x`.
     pub out: Array,
+    /// The further operands and destinations, such as "grid" and "indices".
+    pub more: HashMap<String, Array>,
     fields: HashMap<String, String>,
 }
 
@@ -86,24 +130,24 @@ impl Call {
         else {
             return Ok(Array::default());
         };
+        let own = |part: &str| self.text(&format!("{name}.{part}"));
+        let dtype = own("dtype").or(self.text("dtype")).unwrap_or("");
         // Each dtype but bool has its width in bits in its name.
-        let mut numbers = self
-            .text("dtype")
-            .unwrap_or("")
-            .split(|c: char| !c.is_ascii_digit());
-        let item_size = numbers.find_map(|bits| bits.parse().ok()).unwrap_or(8usize) / 8;
-        let mut storage = vec![0; bytes + ALIGNMENT];
-        let start = (storage.as_ptr() as usize).wrapping_neg() % ALIGNMENT;
-        storage.truncate(start + bytes);
-        input.read_exact(&mut storage[start..])?;
-        Ok(Array {
+        let mut numbers = dtype.split(|c: char| !c.is_ascii_digit());
+        let mut array = Array {
+            dtype: dtype.into(),
             shape: self.list(&format!("{name}.shape")),
             strides: self.list(&format!("{name}.strides")),
-            item_size,
-            storage,
-            start,
-            first: start + offset * item_size,
-        })
+            item_size: numbers.find_map(|bits| bits.parse().ok()).unwrap_or(8usize) / 8,
+            storage: Vec::new(),
+            start: 0,
+            first: 0,
+            fence: None,
+        };
+        array.allocate(bytes, own("fence"));
+        array.first = array.start + offset * array.item_size;
+        input.read_exact(&mut array.storage[array.start..])?;
+        Ok(array)
     }
 }
 
@@ -120,11 +164,12 @@ pub fn serve(
 ) -> io::Result<()> {
     let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
     let mut line = String::new();
-    if input.is_terminal() || input.read_line(&mut line)? == 0 || line != "opconform 1\n" {
+    let hellos = ["opconform 1\n", "opconform 2\n"];
+    if input.is_terminal() || input.read_line(&mut line)? == 0 || !hellos.contains(&&*line) {
         eprintln!("run this program with: opconform check exec:PROGRAM");
         std::process::exit(2);
     }
-    writeln!(output, "serves 1 {operators} {}", first_line(about))?;
+    writeln!(output, "serves 1,2 {operators} {}", first_line(about))?;
     loop {
         output.flush()?;
         line.clear();
@@ -141,6 +186,11 @@ pub fn serve(
         }
         call.x = call.receive("x", &mut input)?;
         call.out = call.receive("out", &mut input)?;
+        let more: Vec<String> = call.list("more");
+        for name in &more {
+            let array = call.receive(name, &mut input)?;
+            call.more.insert(name.clone(), array);
+        }
         let result = if operators.split(',').any(|name| name == call.op) {
             kernel(&mut call)
         } else {
@@ -148,10 +198,13 @@ pub fn serve(
         };
         match result {
             Ok(()) => {
-                let (x, out) = (call.x.buffer(), call.out.buffer());
-                writeln!(output, "ok {}", x.len() + out.len())?;
-                output.write_all(x)?;
-                output.write_all(out)?;
+                let mut buffers = vec![call.x.buffer(), call.out.buffer()];
+                buffers.extend(more.iter().map(|name| call.more[name].buffer()));
+                let bytes: usize = buffers.iter().map(|buffer| buffer.len()).sum();
+                writeln!(output, "ok {bytes}")?;
+                for buffer in buffers {
+                    output.write_all(buffer)?;
+                }
                 writeln!(output, "opconform end")?;
             }
             Err(Declined::Refused(why)) => writeln!(output, "refused {}", first_line(&why))?,
