@@ -78,5 +78,7 @@ class TorchArrays(Arrays):
             y = forward(*leaves)
         if not getattr(y, "requires_grad", False):
             raise Unsupported("the result is not attached to autograd")
+        # An operand that the result was never linked to has a gradient of zero.
+        gradients = torch.autograd.grad(y, leaves, grad, materialize_grads=len(leaves) > 1)
         # Autograd may hand the incoming gradient straight back, which is no fault of a kernel.
-        return y, [each.clone() for each in torch.autograd.grad(y, leaves, grad)]
+        return y, [each.clone() for each in gradients]
