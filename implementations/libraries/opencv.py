@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from opconform.errors import Unsupported
 from opconform.implementations.libraries import spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, planewise, require
 from opconform.spec.dtypes import Array, Shape
@@ -16,6 +17,7 @@ __version__ = f"OpenCV {cv2.__version__}"
 _LIBRARY = LIBRARIES["opencv"]
 _COMPUTED = ("float32", "float64", "uint8", "int16", "uint16")
 _COPIED = (*_COMPUTED, "int8", "int32")
+_MOST_CHANNELS = 512 if cv2.__version__.startswith("4.") else 128  # CV_CN_MAX
 
 cv2.setNumThreads(1)  # the workers already fill the cores
 
@@ -23,6 +25,8 @@ cv2.setNumThreads(1)  # the workers already fill the cores
 def _resized(x: Array, size: Shape | None, convention: Preset, **scales: float) -> Array:
     spellings.of_preset(convention, "opencv")
     require(x.dtype, *(_COPIED if "nearest" in convention.mode else _COMPUTED))
+    if x.ndim == 3 and x.shape[2] > _MOST_CHANNELS:
+        raise Unsupported(f"its images have at most {_MOST_CHANNELS} channels")
     flag = getattr(cv2, spellings.opencv_flag(convention))
     y: Array = cv2.resize(x, size, interpolation=flag, **scales)
     return y[..., None] if y.ndim < x.ndim else y  # the bindings drop an axis of one channel
