@@ -17,7 +17,7 @@ from opconform.spec.dtypes import Array
 TYPES = {"float32": 0, "float16": 1}
 THREADS = (1, 3)
 _CONTEXT_BYTES = 2**16
-_GRAPH_NODES = 8
+_GRAPH_NODES = 16
 _BYTES = 24  # GGML_TYPE_I8
 # Each backend's own alignment divides this, and the guard before a dense view.
 _ALIGNMENT = 2048
@@ -72,15 +72,15 @@ class Graphs:
         view = ggml("ggml_view_4d", context, whole, *shape, *steps, x.geometry.offset * size)
         return [whole, view, *([ggml("ggml_permute", context, view, *order)] if order[0] else [])]
 
-    def _build(self, context: int, source: int, operation: Operation) -> int:
+    def _build(self, context: int, sources: Sequence[int], operation: Operation) -> int:
         """An assertion is how ggml's constructors say that they do not take a call.
 
         A child process asks this build, so that one which has lifted a limit gets tested.
         """
         doubts = operation.doubts
-        if operation.needs_contiguous and not self._ggml("ggml_is_contiguous", source):
+        if operation.needs_contiguous and not self._ggml("ggml_is_contiguous", sources[0]):
             doubts += ("a view that is not contiguous",)
-        arguments, key = (context, source, *operation.arguments), (operation.function, doubts)
+        arguments, key = (context, *sources, *operation.arguments), (operation.function, doubts)
         if doubts and key not in self._asserts:
             if not (child := os.fork()):
                 try:
@@ -121,19 +121,23 @@ class Graphs:
             ggml("ggml_backend_tensor_get", tensor, copy.ctypes.data, 0, copy.size)
         return np.concatenate(copies)
 
-    def run(self, operation: Operation, x: Array, out: Array | None) -> None:
+    def run(self, operation: Operation, operands: Sequence[Array], out: Array | None) -> None:
         """`out` is dense, or None for an operation in place."""
-        ggml, source = self._ggml, Surrounded.of(x)
+        ggml, sources = self._ggml, list(map(Surrounded.of, operands))
         with ExitStack() as stack:
             context = ggml("ggml_init", Parameters(_CONTEXT_BYTES, None, True))
             stack.callback(ggml, "ggml_free", context)
-            whole, *views = self._view(context, source)
-            node = self._build(context, views[-1], operation)
-            self._place(stack, whole, source.memory.size + x.nbytes)
-            for view in [*views, node] if out is None else views:
-                ggml("ggml_backend_view_init", view)
-            held = [(whole, source)]
-            if out is not None:
+            tensors = [self._view(context, source) for source in sources]
+            node = self._build(context, [views[-1] for views in tensors], operation)
+            held = []
+            for source, (whole, *views) in zip(sources, tensors, strict=True):
+                self._place(stack, whole, source.memory.size + source.view.nbytes)
+                for view in views:
+                    ggml("ggml_backend_view_init", view)
+                held.append((whole, source))
+            if out is None:
+                ggml("ggml_backend_view_init", node)
+            else:
                 result = Surrounded.of(out)
                 around = ggml("ggml_new_tensor_1d", context, _BYTES, result.memory.size)
                 buffer, address = self._place(stack, around, result.memory.size)
@@ -145,7 +149,8 @@ class Graphs:
             runs = [self._compute(graph, held, n) for n in THREADS[: 2 if ggml.set_threads else 1]]
         if not np.array_equal(runs[0], runs[-1]):
             raise NotAnArray(f"the result with {THREADS[1]} threads differs from that with one")
-        for (_, array), copy in zip(held, np.split(runs[0], [source.memory.size]), strict=False):
+        ends = np.cumsum([array.memory.size for _, array in held])
+        for (_, array), copy in zip(held, np.split(runs[0], ends), strict=False):
             array.update(copy)
 
 

@@ -1,11 +1,12 @@
-"""ONNX Runtime's Resize, Pad and ConstantOfShape on the CPU, each as a model of one node."""
+"""ONNX Runtime's operators on the CPU, each as a model of one node."""
 
 import os
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,26 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from opconform.errors import Unsupported
-from opconform.implementations.libraries import spellings
+from opconform.implementations.libraries import pools, spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, free_scales, require
 from opconform.spec.dtypes import INTEGERS, Array, DType, Scalar, Shape
 from opconform.spec.fill import call as fill
+from opconform.spec.grid.call import GridSample
 from opconform.spec.pad.call import Pad
+from opconform.spec.pool.call import CALLS
 from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.presets import Preset
 
 _OPSET, _IR_VERSION = 19, 9
-__version__ = f"ONNX Runtime {onnxruntime.__version__}, opset {_OPSET}"
+# The first in which GridSample has three spatial axes.
+_GRID_OPSET = 20
+__version__ = (
+    f"ONNX Runtime {onnxruntime.__version__}, opset {_OPSET} ({_GRID_OPSET} for GridSample)"
+)
 _LIBRARY = LIBRARIES["onnxruntime"]
 _INPUTS = {
     "Resize": ("x", "roi", "scales", "sizes"),
     "Pad": ("x", "pads", "constant_value"),
-    "ConstantOfShape": ("shape",),
 }
 
 onnxruntime.set_default_logger_severity(4)  # each error also arrives as an exception
@@ -45,23 +51,27 @@ def _session(model: bytes) -> Any:
         raise Unsupported("it has no kernel for this dtype") from None
 
 
-def _run(operator: str, dtype: DType, inputs: dict[str, Array], **attributes: Any) -> Array:
+def _results(node: pools.Node, dtype: DType, inputs: dict[str, Array]) -> list[Array]:
     require(dtype, "float32", "float64", "float16", *INTEGERS, "bool")
 
     def declared(name: str, dtype: DType) -> Any:
         return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), None)
 
-    names = [name if name in inputs else "" for name in _INPUTS[operator]]
+    names = [name if name in inputs else "" for name in _INPUTS.get(node.operator, inputs)]
+    outputs = {"y": dtype, "indices": np.dtype(np.int64)} if node.has_indices else {"y": dtype}
     graph = helper.make_graph(
-        [helper.make_node(operator, names, ["y"], **attributes)],
-        operator,
+        [helper.make_node(node.operator, names, list(outputs), **node.attributes)],
+        node.operator,
         [declared(name, values.dtype) for name, values in inputs.items()],
-        [declared("y", dtype)],
+        [declared(name, kind) for name, kind in outputs.items()],
     )
-    opsets = [helper.make_opsetid("", _OPSET)]
+    opsets = [helper.make_opsetid("", _GRID_OPSET if node.operator == "GridSample" else _OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-    y: Array = _session(model.SerializeToString()).run(None, inputs)[0]
-    return y
+    return list(_session(model.SerializeToString()).run(None, inputs))
+
+
+def _run(operator: str, dtype: DType, inputs: dict[str, Array], **attributes: Any) -> Array:
+    return _results(pools.Node(operator, attributes), dtype, inputs)[0]
 
 
 def resize(x: Array, shape: Shape, convention: Preset) -> Array:
@@ -105,7 +115,43 @@ def full(shape: Shape, value: Scalar, dtype: DType) -> Array:
     return _run("ConstantOfShape", dtype, {"shape": np.array(shape, np.int64)}, value=element)
 
 
+def _pool(operator: str, x: Array, size: Any, **options: Any) -> Array | tuple[Array, ...]:
+    call = pools.call_of(operator, size, **options)
+    node, is_batched = pools.onnx_pool(call, x.shape), x.ndim == call.rank + 2
+    results = _results(node, x.dtype, {"x": x if is_batched else x[None]})
+    if node.has_indices:
+        # ONNX counts from the start of the tensor, and PyTorch from that of the plane.
+        indices, plane = results[1], math.prod(x.shape[-call.rank :])
+        planes = np.arange(math.prod(indices.shape[:2]))
+        indices -= plane * planes.reshape(*indices.shape[:2], *[1] * call.rank)
+    results = results if is_batched else [each[0] for each in results]
+    return tuple(results) if node.has_indices else results[0]
+
+
+globals().update({name: partial(_pool, name) for name in CALLS})
+
+
+def _grid_node(
+    x: Array,
+    grid: Array,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = False,
+) -> pools.Node:
+    call = GridSample.of(grid, mode, padding_mode, align_corners)
+    return pools.onnx_grid_sample(call, x.shape, x.dtype)
+
+
+def grid_sample(x: Array, grid: Array, **options: Any) -> Array:
+    return _results(_grid_node(x, grid, **options), x.dtype, {"x": x, "grid": grid})[0]
+
+
 def describe_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
+    if operator in CALLS:
+        call = pools.call_of(operator, *rest, **options)
+        return pools.onnx_pool(call, first.shape).text("x")
+    if operator == "grid_sample":
+        return _grid_node(first, *rest, **options).text("x", "grid")
     if operator == "full":
         return spellings.written("ConstantOfShape", list(first), value=rest[0])
     if operator == "pad":

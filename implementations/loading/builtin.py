@@ -115,7 +115,7 @@ BUILTINS = {
     ),
     "onnxruntime": Builtin(
         f"{_LIBRARIES}.onnxruntime",
-        "ONNX Runtime's Resize, Pad and ConstantOfShape, on the CPU",
+        "ONNX Runtime's Resize, Pad, ConstantOfShape, pools and GridSample, on the CPU",
         missing=_extra("onnxruntime", "ONNX Runtime", "onnxruntime", "onnx"),
     ),
     "opencv": Builtin(
