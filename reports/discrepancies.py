@@ -25,6 +25,11 @@ _HEADLINE_MODES = {
     "bilinear+antialias": "antialiased bilinear",
     "area": "area",
 }
+_WINDOWED = ("avg_pool", "max_pool", "adaptive_avg_pool", "adaptive_max_pool", "grid_sample")
+_WINDOWED_PREFACE = (
+    "For pools and grid_sample, a count is of the cases of `opconform check SYSTEM` that fail, out "
+    "of those that are not unsupported. It takes in every rank, any backward, and invalid calls."
+)
 _LONGEST_DETAIL = 240
 _PREFACE = """\
 # How real systems differ from PyTorch
@@ -58,22 +63,54 @@ def _confirmed(survey: Survey) -> list[Discrepancy]:
     return [each for each in survey.discrepancies if each.confirmed]
 
 
-def headline(surveys: Mapping[str, Survey]) -> str:
+def _described(name: str, survey: Survey, counts: Sequence[str], windowed: bool) -> list[str]:
+    """A row of a headline table, with the causes found in the operators of that table."""
+    version = re.search(r"\d+(\.\d+)+", survey.run.targets[0].about)
+    findings = [each.finding for each in _confirmed(survey)]
+    causes = {f.cause for f in findings for op in f.ops if op.startswith(_WINDOWED) == windowed}
+    return [name, version[0] if version else "", *counts, ", ".join(sorted(causes))]
+
+
+def _failing(survey: Survey, kind: str) -> str:
+    cells = [cell for cell in survey.run.targets[0].cells if cell.op.startswith(kind)]
+    failed = sum(cell.failing - cell.counts.get("not_run", 0) for cell in cells)
+    passed = sum(cell.counts.get(verdict, 0) for cell in cells for verdict in ("pass", "excused"))
+    return f"{failed:,} of {passed + failed:,}" if any(c.computed for c in cells) or failed else "-"
+
+
+def _windowed_headline(surveys: Mapping[str, Survey]) -> str:
+    rows = [
+        _described(name, survey, counts, windowed=True)
+        for name, survey in surveys.items()
+        if set(counts := [_failing(survey, kind) for kind in _WINDOWED]) != {"-"}
+    ]
+    table = _table(rows, ["system", "version", *_WINDOWED, "causes found"])
+    return f"{_WINDOWED_PREFACE}\n\n{table}" if rows else ""
+
+
+def _resize_headline(surveys: Mapping[str, Survey]) -> str:
     rows = []
     for name, survey in surveys.items():
-        version = re.search(r"\d+(\.\d+)+", survey.run.targets[0].about)
+        if all(cell.op.startswith(_WINDOWED) for cell in survey.run.targets[0].cells):
+            continue
         modes = survey.sweep.modes if survey.sweep else {}
         counts = [_count(modes[key]) if key in modes else "" for key in _HEADLINE_MODES]
         pairs = f"{modes['nearest'].pairs:,}" if "nearest" in modes else ""
-        causes = sorted({each.finding.cause for each in _confirmed(survey)})
-        rows.append([name, version[0] if version else "", pairs, *counts, ", ".join(causes)])
-    return _table(rows, ["system", "version", "pairs", *_HEADLINE_MODES.values(), "causes found"])
+        rows.append(_described(name, survey, [pairs, *counts], windowed=False))
+    headers = ["system", "version", "pairs", *_HEADLINE_MODES.values(), "causes found"]
+    return _table(rows, headers) if rows else ""
+
+
+def headline(surveys: Mapping[str, Survey]) -> str:
+    return "\n\n".join(filter(None, [_resize_headline(surveys), _windowed_headline(surveys)]))
 
 
 def _mode_of(discrepancy: Discrepancy) -> str:
     """The sweep's key for the mode of the smallest case, if the sweep could show that case."""
     case = parse_case(discrepancy.finding.smallest)
     call = case.call
+    if case.op.startswith(_WINDOWED):
+        return ""
     if case.dtype != "float32" or any(getattr(call, n, None) for n in ("scale_factor", "value")):
         return ""
     return mode_key(call) if isinstance(call, Interpolate) else call.mode

@@ -30,8 +30,10 @@ SYSTEMS = {
 }
 # Its usual sample is too small to meet the rare sizes at which an index is rounded astray.
 _SAMPLES = {"jax.image": 2000}
-_RESIZES = ("nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "area")
-_PADS = ("constant", "reflect", "replicate", "circular")
+_SWEPT = {
+    "interpolate": ("nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "area"),
+    "pad": ("constant", "reflect", "replicate", "circular"),
+}
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,16 @@ def survey(
 
     def confirm(worker: Worker, finding: Finding) -> Discrepancy:
         call = str(worker.run(_library_call, [finding.smallest])[0])
-        text = standalone.script(system, parse_case(finding.smallest), call)
+        text = standalone.script(
+            system, parse_case(finding.smallest), call, strided=finding.cause == "strides"
+        )
         return Discrepancy(finding, call, text, standalone.confirms(text, finding))
 
     findings = [each for each in run.targets[0].findings if each.verdict != Verdict.NOT_RUN]
     with options.pool(source) as pool:
         found = sorted(pool.each(confirm, findings), key=lambda each: findings.index(each.finding))
     longest = min(SYSTEMS[system], limit or SYSTEMS[system])
-    swept = sweep(source, longest, options, _RESIZES + _PADS) if longest else None
+    checked = {cell.op for cell in run.targets[0].cells}
+    names = [name for op, its_names in _SWEPT.items() if op in checked for name in its_names]
+    swept = sweep(source, longest, options, names) if longest and names else None
     return Survey(run, found, swept)

@@ -61,3 +61,33 @@ def test_its_own_bindings_confirm_the_rounding(length, outcome):
     case = parse_case(f"interpolate:float32:1x2x{length}:mode=nearest:size=2")
     call = "ggml_interpolate(ctx, x, 2, 1, 2, 1, GGML_SCALE_MODE_NEAREST)"
     assert standalone.outcome(standalone.script("ggml", case, call), case) == outcome
+
+
+@pytest.mark.parametrize(
+    ("case", "verdict"),
+    [
+        ("avg_pool1d:float32:2x3x7:kernel_size=3:stride=2:padding=1", "pass"),
+        ("avg_pool1d:float32:3x7:kernel_size=3:padding=1:count_include_pad=false", "pass"),
+        (
+            "max_pool2d:float32:2x3x7x8:kernel_size=3,2:stride=2,1:padding=1,0:layout=cropped",
+            "pass",
+        ),
+        ("adaptive_max_pool1d_backward:float32:2x3x8:output_size=2", "pass"),
+        ("avg_pool2d_backward:float32:3x7x8:kernel_size=3,2:stride=2,1:padding=1,0", "pass"),
+        ("max_pool2d:float32:1x2x4x4:kernel_size=2:layout=transposed", "fail"),
+        ("max_pool2d:float32:1x2x4x4:kernel_size=2:layout=channels-last", "unsupported"),
+        ("max_pool2d:float32:1x2x5x5:kernel_size=2:ceil_mode=true", "unsupported"),
+        ("max_pool2d:float32:1x2x4x4:kernel_size=2:return_indices=true", "unsupported"),
+        ("avg_pool2d:float32:1x4x4:kernel_size=3:padding=1:count_include_pad=false", "unsupported"),
+    ],
+)
+def test_a_pool_gets_its_closest_call_or_is_declined(judge_of, case, verdict):
+    assert judge_of("ggml").trial(parse_case(case)).judgement.verdict == verdict
+
+
+@pytest.mark.parametrize(("strided", "outcome"), [(False, "agrees"), (True, "differs")])
+def test_its_own_bindings_confirm_that_a_pool_ignores_a_stride(strided, outcome):
+    case = parse_case("max_pool2d:float32:1x2x4x6:kernel_size=2:layout=transposed")
+    call = "ggml_pool_2d(ctx, x, GGML_OP_POOL_MAX, 2, 2, 2, 2, 0, 0)"
+    text = standalone.script("ggml", case, call, strided=strided)
+    assert standalone.outcome(text, case) == outcome
