@@ -17,9 +17,10 @@ from opconform.implementations.jax import flat, traced_pools, walks
 from opconform.implementations.jax.buckets import now, padded, roomy
 from opconform.implementations.jax.ordering import Ordering, ordering, word_type
 from opconform.implementations.jax.tables import Table
-from opconform.implementations.jax.traced_pools import Axes
-from opconform.spec.dtypes import Array, Shape
+from opconform.implementations.jax.windows import Axes, divisors, windows_of
+from opconform.spec.dtypes import Array
 from opconform.spec.pool.maxima import lowest
+from opconform.spec.pool.windows import Pooling
 
 _STEP = 512
 _NONE = np.iinfo(np.int64).min
@@ -65,13 +66,12 @@ def _maxima(words: jax.Array, walk: jax.Array, taps: jax.Array) -> tuple[jax.Arr
     return walks.read(words, jnp.abs(ranks)), jnp.where(ranks == _NONE, -1, jnp.abs(ranks))
 
 
-def _out_shape(x: Array, axes: Axes) -> Shape:
-    return (*x.shape[: axes[0][0]], *(len(windows.index) for _, windows in axes))
+def _plane(x: Array, plan: Pooling) -> int:
+    return math.prod(x.shape[-len(plan.axes) :])
 
 
-def _is_large(x: Array, axes: Axes) -> bool:
-    taps = math.prod(windows.index.size for _, windows in axes)
-    return max(x.size, taps * math.prod(x.shape[: axes[0][0]])) > flat.LARGE
+def _is_large(x: Array, plan: Pooling) -> bool:
+    return max(x.size, plan.most_taps) > flat.LARGE
 
 
 def _arguments(x: Array, axes: Axes, header: Sequence[int]) -> tuple[Array, Array, Array]:
@@ -90,30 +90,38 @@ def _arguments(x: Array, axes: Axes, header: Sequence[int]) -> tuple[Array, Arra
 
 
 @now()
-def integer_average(x: Array, axes: Axes) -> Array:
-    if _is_large(x, axes):
-        return np.array(traced_pools.integer_average(jax.device_put(x), axes))
-    (words, walk, taps), shape = _arguments(x, axes, ()), _out_shape(x, axes)
-    divisors = np.broadcast_to(traced_pools.divisors(axes), shape).ravel()
-    means = _means(words, walk, taps, padded(divisors, len(words), np.int64))
-    return flat.to_numpy(means, x.dtype, shape, x.dtype)
+def integer_average(x: Array, plan: Pooling) -> Array:
+    if _is_large(x, plan):
+        return np.array(traced_pools.integer_average(x, plan))
+    axes = windows_of(plan)
+    words, walk, taps = _arguments(x, axes, ())
+    by = padded(np.broadcast_to(divisors(axes), plan.out_shape).ravel(), len(words), np.int64)
+    return flat.to_numpy(_means(words, walk, taps, by), x.dtype, plan.out_shape, x.dtype)
 
 
 @now()
-def maximum(x: Array, axes: Axes) -> tuple[Array, Array]:
-    if _is_large(x, axes):
-        held = traced_pools.maximum(jax.device_put(x), axes)
+def _winners(x: Array, plan: Pooling) -> tuple[jax.Array, Array]:
+    words, places = _maxima(*_arguments(x, windows_of(plan), ordering(x.dtype)))
+    return words, np.asarray(places)[: math.prod(plan.out_shape)]
+
+
+def maximum(x: Array, plan: Pooling) -> tuple[Array, Array]:
+    if _is_large(x, plan):
+        with now():
+            held = traced_pools.maximum(x, plan)
         return np.array(held[0]), np.array(held[1])
-    shape, (words, found) = _out_shape(x, axes), _maxima(*_arguments(x, axes, ordering(x.dtype)))
-    values = flat.to_numpy(words, word_type(x.dtype), shape, x.dtype)
-    places = np.asarray(found)[: values.size].reshape(shape)
-    values[places < 0] = lowest(x.dtype)
-    return values, np.where(places < 0, -1, places % math.prod(x.shape[axes[0][0] :]))
+    words, places = _winners(x, plan)
+    values = flat.to_numpy(words, word_type(x.dtype), plan.out_shape, x.dtype)
+    indices = np.fmod(places, _plane(x, plan)).reshape(plan.out_shape)
+    if (missed := places.reshape(plan.out_shape) < 0).any():
+        values[missed], indices[missed] = lowest(x.dtype), -1
+    return values, indices
 
 
-def maximum_backward(grad: Array, x: Array, axes: Axes) -> Array:
-    plane = math.prod(x.shape[axes[0][0] :])
-    indices = maximum(x, axes)[1].reshape(x.size // plane, -1)
-    places = indices + np.arange(0, x.size, plane)[:, None]
-    table = Table(x.size, places.reshape(-1, 1), (indices >= 0).reshape(-1, 1).astype(np.float64))
+def maximum_backward(grad: Array, x: Array, plan: Pooling) -> Array:
+    if _is_large(x, plan):
+        with now():
+            return np.array(traced_pools.maximum_backward(grad, x, plan))
+    places = _winners(x, plan)[1][:, None]
+    table = Table(x.size, places, (places >= 0).astype(np.float64))
     return flat.scatter(grad.reshape(-1), [(0, table)]).reshape(x.shape)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from opconform.implementations.jax import flat, flat_pools, traced, traced_pools, windows
+from opconform.implementations.jax import flat, flat_pools, traced, traced_pools
+from opconform.implementations.jax.windows import windows_of
 from opconform.spec.dtypes import DType, Shape
 from opconform.spec.pool.windows import Pooling
 from opconform.spec.resize.convention import Integer
@@ -24,7 +25,7 @@ def zeros(like: Any, shape: Shape, dtype: DType | None = None) -> Any:
 
 
 def _means(plan: Pooling) -> traced.Passes:
-    return [(position, each.mean) for position, each in windows.of(plan)]
+    return [(position, each.mean) for position, each in windows_of(plan)]
 
 
 def average(x: Any, plan: Pooling) -> Any:
@@ -40,17 +41,17 @@ def average_backward(grad: Any, shape: Shape, plan: Pooling) -> Any:
 def integer_average(x: Any, plan: Pooling) -> Any:
     if 0 in plan.out_shape:
         return zeros(x, plan.out_shape)
-    return _pools(x).integer_average(x, windows.of(plan))
+    return _pools(x).integer_average(x, plan)
 
 
 def maximum(x: Any, plan: Pooling) -> tuple[Any, Any]:
     if 0 in plan.out_shape:
         return zeros(x, plan.out_shape), zeros(x, plan.out_shape, np.dtype(np.int64))
-    values, indices = _pools(x).maximum(x, windows.of(plan))
+    values, indices = _pools(x).maximum(x, plan)
     return values, indices
 
 
 def maximum_backward(grad: Any, x: Any, plan: Pooling) -> Any:
     if not grad.size:
         return zeros(grad, x.shape)
-    return _pools(grad, x).maximum_backward(grad, x, windows.of(plan))
+    return _pools(grad, x).maximum_backward(grad, x, plan)

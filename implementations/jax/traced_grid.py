@@ -12,6 +12,7 @@ from opconform.implementations.jax.grid_taps import WIDTHS, Options, tap
 from opconform.implementations.jax.traced import pick
 
 
+@partial(jax.jit, static_argnames="options")
 def sample(x: jax.Array, grid: jax.Array, options: Options) -> jax.Array:
     (batch, channels, *lengths), work = x.shape, casts.sum_type(x.dtype, ())
     points = jnp.reshape(grid, (batch, 1, -1, 1, len(lengths))).astype(work)
@@ -32,6 +33,7 @@ def sample(x: jax.Array, grid: jax.Array, options: Options) -> jax.Array:
     return values.reshape(batch, channels, *grid.shape[1:-1])
 
 
+@partial(jax.jit, static_argnames="options")
 def sample_backward(
     grad: jax.Array, x: jax.Array, grid: jax.Array, options: Options
 ) -> tuple[jax.Array, jax.Array]:

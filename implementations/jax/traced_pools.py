@@ -1,8 +1,7 @@
 """The pools that are no weighted sums, for JAX arrays: one axis after another."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -12,18 +11,14 @@ from jax import lax
 from opconform.implementations.jax import casts
 from opconform.implementations.jax.ordering import ordering, word_type
 from opconform.implementations.jax.traced import along, pick, take
-from opconform.implementations.jax.windows import Windows
-from opconform.spec.dtypes import Array
+from opconform.implementations.jax.windows import Axes, divisors, windows_of
 from opconform.spec.pool.maxima import lowest
-
-Axes = Sequence[tuple[int, Windows]]
-
-
-def divisors(axes: Axes) -> Array:
-    return reduce(np.multiply.outer, [windows.divisor for _, windows in axes])
+from opconform.spec.pool.windows import Pooling
 
 
-def integer_average(x: jax.Array, axes: Axes) -> jax.Array:
+@partial(jax.jit, static_argnames="plan")
+def integer_average(x: jax.Array, plan: Pooling) -> jax.Array:
+    axes = windows_of(plan)
     for position, windows in axes:
         terms = take(x, windows.index, position) * along(windows.inside, position, x.ndim)
         x = terms.sum(position + 1)
@@ -48,7 +43,9 @@ def _planes(x: jax.Array, axes: Axes) -> jax.Array:
     return x.reshape(math.prod(x.shape[: axes[0][0]]), -1)
 
 
-def maximum(x: jax.Array, axes: Axes) -> tuple[jax.Array, jax.Array]:
+@partial(jax.jit, static_argnames="plan")
+def maximum(x: jax.Array, plan: Pooling) -> tuple[jax.Array, jax.Array]:
+    axes = windows_of(plan)
     indices = _winners(x, axes)
     values = pick(_planes(x, axes), _planes(indices, axes)).reshape(indices.shape)
     if not all(windows.inside[:, 0].all() for _, windows in axes):
@@ -56,7 +53,9 @@ def maximum(x: jax.Array, axes: Axes) -> tuple[jax.Array, jax.Array]:
     return values, indices
 
 
-def maximum_backward(grad: jax.Array, x: jax.Array, axes: Axes) -> jax.Array:
+@partial(jax.jit, static_argnames="plan")
+def maximum_backward(grad: jax.Array, x: jax.Array, plan: Pooling) -> jax.Array:
+    axes = windows_of(plan)
     indices, work = _planes(_winners(x, axes), axes), casts.sum_type(grad.dtype, ())
     at = jnp.zeros_like(_planes(x, axes), work).at[np.arange(len(indices))[:, None], indices]
     total = at.add(_planes(grad, axes).astype(work), mode="drop", wrap_negative_indices=False)

@@ -1,7 +1,7 @@
 """The kernel that works out the windows of one pooled axis, and the tables made of them."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -33,6 +33,10 @@ class Windows:
         return np.nonzero(self.inside)[0], self.index[self.inside]
 
 
+# The windows of each pooled axis, with its position.
+Axes = list[tuple[int, Windows]]
+
+
 @partial(jax.jit, static_argnums=0)
 def _spans(size: int, whole: jax.Array) -> jax.Array:
     """Rows of first sources, of counts of taps, and of divisors. An adaptive axis has kernel 0."""
@@ -59,8 +63,7 @@ def _of_axis(axis: PoolAxis) -> Windows:
     return Windows(n, index, turns < count, rows[2])
 
 
-def of(plan: Pooling) -> list[tuple[int, Windows]]:
-    """Those of each axis, by its position. An output's divisor is the product of theirs."""
+def windows_of(plan: Pooling) -> Axes:
     found = [(position, _of_axis(axis)) for position, axis in plan.axes]
     if plan.divisor_override is None:
         return found
@@ -68,3 +71,8 @@ def of(plan: Pooling) -> list[tuple[int, Windows]]:
         (at, Windows(each.in_size, each.index, each.inside, np.full_like(each.divisor, divisor)))
         for (at, each), divisor in zip(found, (plan.divisor_override, 1, 1), strict=False)
     ]
+
+
+def divisors(axes: Axes) -> Array:
+    """Those of the outputs of a plane."""
+    return reduce(np.multiply.outer, [windows.divisor for _, windows in axes])
