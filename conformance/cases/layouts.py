@@ -29,6 +29,11 @@ def _channels_last(shape: Shape, margins: Shape = ()) -> Geometry:
     return _packed(shape, order, margins)
 
 
+def _planar(shape: Shape) -> Geometry:
+    last = len(shape) - 1
+    return _packed(shape, [0, last, *range(1, last)] if last > 1 else None)
+
+
 def _transposed(shape: Shape) -> Geometry:
     axes = list(range(len(shape)))
     return _packed(shape, axes[:-2] + axes[-2:][::-1])
@@ -70,6 +75,8 @@ LAYOUTS: dict[str, Callable[[Shape], Geometry]] = {
     # The last two axes exchanged, and all axes in reverse order: packed, but not row-major.
     "transposed": _transposed,
     "permuted": lambda shape: _packed(shape, range(len(shape))[::-1]),
+    # The last axis comes second, as in a grid that is permuted from the shape (N, 2, H, W).
+    "planar": _planar,
     # Every second element: the innermost stride is not 1.
     "stepped": _stepped,
     # Margins on the last two axes: rows are contiguous, with a pitch.

@@ -1,5 +1,6 @@
 """Kinds of data that decide which element of a window is its maximum."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -55,6 +56,16 @@ def _close(words: Array, dtype: DType, shape: Shape) -> Array:
     return base + _drawn(words, 16)
 
 
+def _mixed(words: Array, dtype: DType, shape: Shape) -> Array:
+    negative = _negative(words, dtype, shape).astype(dtype)
+    nans = _nans(words, dtype, shape).astype(dtype)
+    kinds = [negative, _ties(words, dtype, shape), _lowest(words, dtype, shape)]
+    kinds += [np.where(words % 3 == 0, nans, negative), _close(words, dtype, shape)]
+    plane = max(math.prod(shape[2:] if len(shape) > 2 else shape[1:]), 1)
+    turns = (np.arange(len(words)) // plane + int(words[:1].sum() % len(kinds))) % len(kinds)
+    return np.asarray(turns.choose([kind.astype(dtype) for kind in kinds]))
+
+
 # Each takes a random 64-bit word for each element.
 MAKERS: dict[str, Callable[[Array, DType, Shape], Array]] = {
     "negative": _negative,  # a maximum that starts from 0, or that counts the padding
@@ -64,4 +75,5 @@ MAKERS: dict[str, Callable[[Array, DType, Shape], Array]] = {
     "nans": _nans,  # several NaN in a window, of either sign, among infinities
     "zeros": _zeros,  # maxima of -0.0, alone and beside 0.0
     "close": _close,  # differs only in the last bits, which a narrower type loses
+    "mixed": _mixed,  # those kinds in turn, a channel each, for a case that must try them all
 }

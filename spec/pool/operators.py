@@ -1,15 +1,18 @@
 """PyTorch's twelve pools, and their gradients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
-from opconform.spec.dtypes import Array, Shape
-from opconform.spec.operator import Operator
+import numpy as np
+
+from opconform.spec.dtypes import Array, DType, Shape
+from opconform.spec.operator import Copy, Operator
 from opconform.spec.pool import averages, maxima
 from opconform.spec.pool.call import CALLS, AvgPool, FixedPool, MaxPool, Pool
 from opconform.spec.pool.sizes import spread
+from opconform.spec.pool.windows import windows
 from opconform.spec.rules import Refused
 
 # In the order of PyTorch's signatures.
@@ -62,6 +65,16 @@ def _can_omit(call: FixedPool, option: str) -> bool:
     return option in ("padding", "count_include_pad") and _is_only(call, "padding", 0)
 
 
+def _copies(call: Pool, shape: Shape, dtype: DType) -> Iterator[Copy] | None:
+    """A maximum of one tap is a copy of it."""
+    if not isinstance(call, MaxPool) or call.return_indices:
+        return None
+    if not _is_only(call, "kernel_size", 1):
+        return None
+    sources = {position: windows(axis).first for position, axis in call.lower(shape).axes}
+    return iter([Copy(sources, np.zeros((), dtype))])
+
+
 def _work(call: Pool, shape: Shape) -> int:
     try:
         return call.lower(shape).most_taps
@@ -92,6 +105,7 @@ def _operators(name: str, call: Any) -> dict[str, Operator]:
         earlier=_other,
         words=_WORDS,
         can_omit=_can_omit,
+        copies=_copies,
         work=_work,
     )
     backward = forward.gradient(
