@@ -12,6 +12,8 @@ _SECTIONS = {
     "resize": "interpolate",
     "pad": "pad",
     "fill": "full, full_like and fill_",
+    "pool": "The pools",
+    "grid": "grid_sample",
     "convention": "resize and conventions",
     "preset": "Other libraries' presets",
     "accuracy": "Accuracy",

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,9 @@ def certain(points: Points) -> Array:
 
 def nearest_choices(points: Points) -> list[Array]:
     """For each way in which the points may round, their places. The exact one comes first."""
+    # Folding keeps a coordinate's distance from the nearest half.
+    if not (np.abs(points.c - np.floor(points.c) - 0.5) < points.doubt).any():
+        return [points.taps.ravel()]
     exact, slips = points.reads.source, (-points.doubt, points.doubt)
     sources = [exact, *(points.sampling.reads(points.c + slip, points.n).source for slip in slips)]
     by_axis = [
@@ -102,6 +106,7 @@ def sample(sampling: Sampling, x: Array, grid: Array, unit: bound.Roundoff | Non
     return Near(x.dtype, exact, error, may if may.any() else None, must)
 
 
+@cache
 def other_roundoffs(dtype: DType) -> tuple[bound.Roundoff | None, bound.Roundoff]:
     """That of rule quirk.half-grid.1, if the dtype is half; and that of allow.accumulate.1."""
     if name_of(dtype) not in HALVES:

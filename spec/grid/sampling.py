@@ -51,7 +51,7 @@ class Sampling:
             return c, sign
         if self.padding_mode == "reflection":
             low, span = (0.0, np.maximum(n - 1, 1)) if self.align_corners else (-0.5, n)
-            place = (c - low) % (2 * span)
+            place = c - low - np.floor((c - low) / (2 * span)) * (2 * span)
             sign[place > span] = -1
             c = np.minimum(place, 2 * span - place) + low
         return np.minimum(np.maximum(c, 0), n - 1), sign * ((c > 0) & (c < n - 1))
@@ -79,12 +79,12 @@ class Sampling:
         if self.mode == "bilinear":
             slope = np.array([[-1.0], [1.0]])
             return t * slope + np.array([[1.0], [0.0]]), slope
-        a = self.cubic
+        a, square = self.cubic, t * t
         # A row for each tap, with its coefficients of 1, t, t^2 and t^3.
         terms = np.array(
             [[0, a, -2 * a, a], [1, 0, -a - 3, a + 2], [0, -a, 2 * a + 3, -a - 2], [0, 0, a, -a]]
         )
-        powers = np.concatenate([np.ones(t.shape), t, t * t, t * t * t], axis=1)
+        powers = np.concatenate([np.ones(t.shape), t, square, square * t], axis=1)
         return terms @ powers, (terms[:, 1:] * (1, 2, 3)) @ powers[:, :3]
 
     def reads(self, c: Array, n: Array) -> Reads:

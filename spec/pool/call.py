@@ -1,6 +1,7 @@
 """The pool calls: which are refused, and the lowering of the rest to one axis for each length."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Integral
 from typing import ClassVar
 
@@ -22,6 +23,15 @@ def out_length(n: int, kernel: int, stride: int, padding: int, dilation: int, ce
         return room // stride + 1
     last = -(-room // stride)
     return last if last * stride >= n + padding else last + 1
+
+
+@lru_cache(maxsize=8192)
+def _fixed_axis(n: int, k: int, s: int, p: int, d: int, ceil: bool, counts: bool) -> FixedAxis:
+    if p > k // 2:
+        raise Refused("pool.args.2", f"padding {p} is over half of the kernel size {k}")
+    if (m := out_length(n, k, s, p, d, ceil)) < 1:
+        raise Refused("pool.size.1", f"no window of size {k} fits the length {n}")
+    return FixedAxis(n, m, k, s, p, d, counts)
 
 
 def _looks_channels_last(shape: Shape, strides: Shape) -> bool:
@@ -123,14 +133,8 @@ class FixedPool(Pool):
         paddings = per_axis("padding", self.padding, self.rank, 0)
         dilations = per_axis("dilation", getattr(self, "dilation", 1), self.rank, 1)
         counts_padding = bool(getattr(self, "count_include_pad", True))
-        axes: list[PoolAxis] = []
-        for n, k, s, p, d in zip(lengths, kernels, strides, paddings, dilations, strict=True):
-            if p > k // 2:
-                raise Refused("pool.args.2", f"padding {p} is over half of the kernel size {k}")
-            if (m := out_length(n, k, s, p, d, self.ceil_mode)) < 1:
-                raise Refused("pool.size.1", f"no window of size {k} fits the length {n}")
-            axes.append(FixedAxis(n, m, k, s, p, d, counts_padding))
-        return axes
+        numbers = zip(lengths, kernels, strides, paddings, dilations, strict=True)
+        return [_fixed_axis(*each, bool(self.ceil_mode), counts_padding) for each in numbers]
 
 
 @dataclass(frozen=True)

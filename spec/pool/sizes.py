@@ -12,17 +12,20 @@ OutputSize: TypeAlias = int | Sequence[int | None]
 
 def spread(value: Any, rank: int) -> tuple[Any, ...]:
     """One entry for each axis, if it has one entry in all."""
-    entries = tuple(value) if isinstance(value, tuple | list) else (value,)
+    entries = tuple(value) if isinstance(value, (tuple, list)) else (value,)
     return entries * rank if len(entries) == 1 else entries
 
 
 def per_axis(name: str, value: Any, rank: int, least: int) -> tuple[int, ...]:
     """Rule pool.args.1."""
+    if type(value) is int and value >= least:
+        return (value,) * rank
     entries = spread(value, rank)
     if len(entries) != rank:
         raise Refused("pool.args.1", f"{name} {value} does not have one entry for each axis")
-    if not all(isinstance(entry, (int, Integral)) and entry >= least for entry in entries):
-        raise Refused("pool.args.1", f"{name} {value} must be integers of at least {least}")
+    for entry in entries:
+        if not isinstance(entry, (int, Integral)) or entry < least:
+            raise Refused("pool.args.1", f"{name} {value} must be integers of at least {least}")
     return tuple(map(int, entries))
 
 

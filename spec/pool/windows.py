@@ -67,7 +67,7 @@ class Windows:
     def index(self) -> Array:
         """A row of taps for each output. A short row repeats its last."""
         steps = np.minimum(np.arange(self.count.max(initial=1)), self.count[:, None] - 1)
-        return np.asarray((self.first[:, None] + steps * self.dilation).clip(0, self.in_size - 1))
+        return np.minimum(np.maximum(self.first[:, None] + steps * self.dilation, 0), self.in_size - 1)
 
     @cached_property
     def inside(self) -> Array:
@@ -79,7 +79,8 @@ class Windows:
         """The table of the average."""
         weight = self.inside / np.where(self.count, self.divisor, 1)[:, None]
         table = Table(self.in_size, self.index, weight)
-        return Taps(table, np.abs(weight), self.index[:, 0], self.index[:, -1], margin=0)
+        magnitude = np.abs(weight) if self.divisor.min(initial=0) < 0 else weight
+        return Taps(table, magnitude, self.index[:, 0], self.index[:, -1], margin=0)
 
 
 @by_axis

@@ -9,7 +9,6 @@ from typing import Any
 
 from opconform.spec.answers import Ruling, Standing
 from opconform.spec.dtypes import FLOATS, HALVES, DType, Shape, name_of
-from opconform.spec.operator import check_gradient as check_gradient
 from opconform.spec.resize.convention import (
     Axis,
     Border,

@@ -66,7 +66,7 @@ def _pages(m: Maker) -> Iterator[Case]:
     for variant, (page, layout) in m.draw.share(
         list(itertools.product(m.variants, axes.AT_PAGES)), 6
     ):
-        lengths, row = (2, 2, 3)[-variant.rank :], (3, 5, 13)[-variant.rank :]
+        lengths, row = (2, 2, 3)[-variant.rank :], (1, 7, 13)[-variant.rank :]
         yield m.case(variant, (1, 3), lengths, row, grid="edges", page=page, layout=layout)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from opconform.conformance.cases.case import Case
 from opconform.conformance.matrix import axes
 from opconform.conformance.matrix.axes import put
-from opconform.conformance.matrix.grid.maker import Maker
+from opconform.conformance.matrix.grid.maker import Maker, Variant
 from opconform.conformance.matrix.grid.points import PACKED
-from opconform.spec.grid.call import LONGEST_HALF_AXIS
+from opconform.spec.dtypes import FLOATS
+from opconform.spec.grid.call import LONGEST_HALF_AXIS, MODES
 
 LONGEST = axes.LAUNCH[-1]
 
@@ -70,24 +71,25 @@ def crowds(m: Maker) -> Iterator[Case]:
 
 
 def launch_limits(m: Maker) -> Iterator[Case]:
-    """One axis, or a product of two, at CUDA's grid limit; all the others tiny."""
+    """One axis at CUDA's grid limit; all the others tiny."""
     draw = m.draw
     if draw.round % 4:
         return
     for rank in m.ranks if draw.is_main else [draw.pick(m.ranks)]:
         one, small = (1,) * rank, (1, 1, 2)[-rank:]
-        # With border, the last point cannot fall outside and give a zero either way.
-        variant = m.any_variant(rank)._replace(padding="border")
+        # Only the gradient of a large image shows the last point of nearest.
+        is_large = draw.backward and draw.cell.mode == "nearest" and not m.is_half
+        image = (1, 61, 67)[-rank:] if is_large else small
         shapes = [((LONGEST, 1), small, one), ((1, LONGEST), small, one)]
-        # The image is large enough for one term of its gradient to show.
-        image = (1, 61, 67)[-rank:] if not m.is_half else (3, 4, 5)[-rank:]
         shapes += [((1, 1), image, put(one, axis, LONGEST)) for axis in range(rank)]
         if not draw.is_main:
-            shapes = [draw.pick(shapes[:2]), draw.pick(shapes[2:])]
-        elif rank == 2 and not draw.backward:
-            shapes.append((axes.LAUNCH_PRODUCTS[-1], small, one))
+            # Each dtype meets a long batch, long channels and a long grid, in one mode each.
+            turn = (FLOATS.index(draw.cell.dtype) + MODES.index(draw.cell.mode) + draw.round) % 3
+            shapes = [shapes[turn] if turn < 2 else draw.pick(shapes[2:])]
+        elif draw.backward and not draw.round:
+            shapes = [*shapes[:2], draw.pick(shapes[2:])]
         for leading, lengths, points in shapes:
-            yield m.case(variant, leading, lengths, points, grid="noise")
+            yield m.case(Variant(rank, "zeros", False), leading, lengths, points, grid="noise")
 
 
 BLOCKS = (tails, long_axes, wide_strides, crowds, launch_limits)

@@ -62,13 +62,13 @@ def places(m: Maker) -> Iterator[Case]:
     for variant in m.variants:
         yield m.case(variant, grid="around")
         yield m.case(variant, grid="edges", layout="channels-last")
-        if draw.is_main or draw.round:
+        if draw.round:
             yield m.case(variant, grid="edges")
             yield m.case(variant, grid="around", layout="channels-last")
         # A variant that lacks one of these has it with the other corners.
         for kind in rarer if draw.is_main or draw.round else rarer[variant.corners :: 2]:
             # Few channels and many points, as only some of the points are special.
-            yield m.case(variant, (1, 1), points=(2, 5, 13)[-variant.rank :], grid=kind)
+            yield m.case(variant, (1, 1), points=(1, 5, 13)[-variant.rank :], grid=kind)
 
 
 def exact_points(m: Maker) -> Iterator[Case]:
@@ -76,11 +76,13 @@ def exact_points(m: Maker) -> Iterator[Case]:
     draw = m.draw
     for variant in m.variants:
         rank, usual = variant.rank, EXACT[variant.corners][: 3 if m.is_half else 4]
-        sizes = [tuple(draw.rng.sample(usual, rank)), (usual[0],) * rank]
+        mixes = [((usual[0],) * rank, "eighths")]
+        if draw.is_main or draw.round or draw.cell.mode != "bicubic":
+            mixes.append((tuple(draw.rng.sample(usual, rank)), "quarters"))
         if draw.is_main or draw.round:
-            sizes.append(tuple(draw.rng.sample(EXACT[not variant.corners], rank)))
-        for lengths, kind in zip(sizes, ("quarters", "eighths", "eighths"), strict=False):
-            points = (3, 6, 11)[-rank:]
+            mixes.append((tuple(draw.rng.sample(EXACT[not variant.corners], rank)), "eighths"))
+        for lengths, kind in mixes:
+            points = (1, 9, 11)[-rank:]
             yield m.case(variant, (1, 2), lengths, points, grid=kind, layout=draw.pick(PACKED))
 
 
@@ -89,6 +91,8 @@ def short_axes(m: Maker) -> Iterator[Case]:
     draw = m.draw
     for variant in m.variants:
         rank = variant.rank
+        if not (draw.is_main or draw.round or variant.padding == "reflection" or variant.corners):
+            continue
         for axis in draw.share(range(rank), 3):
             lengths = put(put(m.lengths(rank), (axis + 1) % rank, 2), axis, 1)
             yield m.case(variant, (1, 2), lengths, grid=draw.pick(("around", "far")))

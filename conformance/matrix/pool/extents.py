@@ -31,7 +31,7 @@ def tails(m: Maker) -> Iterator[Case]:
     """Widths, channels, rows and batches either side of a vector or a block."""
     draw, last = m.draw, m.rank - 1
     packed = {"layout": "channels-last", "out": "channels-last"}
-    lengths = draw.rng.sample(axes.TAILS[:-2], 10) if draw.backward else axes.TAILS[:-2]
+    lengths = draw.rng.sample(axes.TAILS[:-2], 9) if draw.backward else axes.TAILS[:-2]
     for length in draw.share(lengths, 9):
         offsets = {"layout": draw.pick(axes.OFFSETS), "out": draw.pick(axes.OFFSETS)}
         yield m.case((1, 2), m.around(last, m.with_outputs(length)), **offsets)

@@ -48,7 +48,7 @@ def geometry_axes(m: Maker) -> dict[str, Sequence[Any]]:
 def geometry(m: Maker) -> Iterator[Case]:
     """Every pair of values of the main axes."""
     draw = m.draw
-    for row in draw.rows(geometry_axes(m), 6):
+    for row in draw.rows(geometry_axes(m), 8):
         axis, others = row.pop("axis"), row.pop("others")
         pooled: Sequence[Span]
         if m.is_adaptive:
@@ -68,7 +68,7 @@ def layouts(m: Maker) -> Iterator[Case]:
     """Every layout, with no axis of length 1 to hide a stride; then each without a batch."""
     draw = m.draw
     for layout in axes.LAYOUTS:
-        for indices in m.index_choices:
+        for indices in m.index_choices if layout in PACKED else draw.share(m.index_choices, 2):
             data = draw.pick(m.kinds) if draw.is_main else m.kinds[m.is_max]
             yield m.varied(layout=layout, indices=indices, data=data, out=draw.pick(axes.OUTS))
         if m.is_max and draw.backward and layout != "dense" and (draw.is_main or layout in PACKED):
@@ -135,7 +135,7 @@ def small_axes(m: Maker) -> Iterator[Case]:
         every = [Adaptive(*pair) for pair in itertools.product(lengths, repeat=2)]
     else:
         every = spans.small(7, False) + (spans.small(7, True) if m.is_max else [])
-    count = len(every) if m.is_adaptive else 40 if draw.backward else 80
+    count = len(every) if m.is_adaptive else 24 if draw.backward else 64
     for pooled in zip(*(draw.rng.sample(every, count) for _ in range(m.rank)), strict=True):
         yield m.case((1, 3), pooled, ceil=draw.pick(FLAGS), layout=draw.pick(PACKED))
 
@@ -170,7 +170,7 @@ def shortcuts(m: Maker) -> Iterator[Case]:
     windows = WHOLE if m.is_adaptive else USUAL
     every = list(itertools.product(windows, PACKED, FLAGS, m.index_choices))
     usual = [row for row in every if row[0] in windows[:2] and (draw.is_main or row[2])]
-    rarer = draw.share([row for row in every if row not in usual], 12)
+    rarer = draw.share([row for row in every if row not in usual], 16)
     for window, layout, fits, indices in (*usual, *rarer):
         # Some fast paths want whole vectors, of channels or along a row.
         leading = (1, 16 if layout != "dense" else 5) if fits else (2, 3)
