@@ -67,7 +67,9 @@ class Windows:
     def index(self) -> Array:
         """A row of taps for each output. A short row repeats its last."""
         steps = np.minimum(np.arange(self.count.max(initial=1)), self.count[:, None] - 1)
-        return np.minimum(np.maximum(self.first[:, None] + steps * self.dilation, 0), self.in_size - 1)
+        return np.minimum(
+            np.maximum(self.first[:, None] + steps * self.dilation, 0), self.in_size - 1
+        )
 
     @cached_property
     def inside(self) -> Array:
