@@ -1,6 +1,6 @@
 """The modes that a sweep runs: those that were asked for, and that the target offers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opconform.conformance.selection import gaps
@@ -11,7 +11,6 @@ from opconform.errors import UsageError
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import Offer
 from opconform.spec.answers import Standing
-from opconform.spec.operators import OPERATORS
 
 
 def _bare(key: str) -> str:
@@ -64,21 +63,7 @@ def asked(names: Sequence[str], convention: str | None, variant: Variant) -> Ask
     return found
 
 
-def _faults(source: Source, offer: Offer, op: str, keys: list[str]) -> Iterator[str]:
-    """Why the function cannot be swept in these modes."""
-    try:
-        gaps.of_functions(source, offer, {op}, lenient=False)
-    except UsageError as error:
-        yield str(error)
-    names = sorted(set(map(_bare, keys)))
-    if op in offer.lacking_mode and len(names) > 1:
-        yield (
-            f"{op} in {source.text} has no mode parameter: add one, or say which mode it "
-            f"implements, as in --mode {names[0]}"
-        )
-
-
-def check_each_offered(source: Source, offer: Offer, wanted: Asked) -> None:
+def _check_each_offered(source: Source, offer: Offer, wanted: Asked) -> None:
     """Raises UsageError if the target has some of the named modes, but not all."""
     lacking = [
         name
@@ -90,26 +75,38 @@ def check_each_offered(source: Source, offer: Offer, wanted: Asked) -> None:
         raise UsageError(f"{source.text} has no {' or '.join(ops)} for --mode {lacking[0]}")
 
 
-def offered(source: Source, offer: Offer, wanted: Asked) -> tuple[dict[str, SweepMode], list[str]]:
-    """Those that the target can be swept in, and notes on the rest. Raises UsageError for none.
+def _check_modes(source: Source, offer: Offer, kept: dict[str, SweepMode]) -> None:
+    for op in offer.lacking_mode:
+        names = sorted({_bare(key) for key, mode in kept.items() if mode.op == op})
+        if len(names) > 1:
+            raise UsageError(
+                f"{op} in {source.text} has no mode parameter: add one, or say which mode it "
+                f"implements, as in --mode {names[0]}"
+            )
 
-    A target may have held the name of a newer operator before opconform did. So unless a mode is
-    named, such a function is only pointed out.
+
+def offered(source: Source, offer: Offer, wanted: Asked, *, each: bool) -> dict[str, SweepMode]:
+    """Those that the target has a function for. Raises UsageError if a pass would mislead.
+
+    With `each`, it must have one for each name.
     """
+    if each:
+        for mode in wanted.modes.values():
+            if why := offer.misfits.get(mode.op):
+                raise UsageError(f"cannot sweep {mode.op} in {source.text}: {why}")
+        _check_each_offered(source, offer, wanted)
     kept = {key: mode for key, mode in wanted.modes.items() if mode.op in offer.operators}
-    left_out = []
-    for op in dict.fromkeys(mode.op for mode in kept.values()):
-        keys = [key for key, mode in kept.items() if mode.op == op]
-        if fault := next(_faults(source, offer, op, keys), ""):
-            if wanted.names or OPERATORS[op].edition == 1:
-                raise UsageError(fault)
-            left_out.append(fault)
-            kept = {key: mode for key, mode in kept.items() if mode.op != op}
+    ops = dict.fromkeys(mode.op for mode in kept.values())
+    gaps.of_functions(source, offer, set(ops), lenient=False)
     if not kept:
-        nothing = f"{source.text} offers only {', '.join(offer.operators)}: nothing to sweep"
-        form = f" with {' '.join(wanted.variant.arguments)}" if wanted.variant.arguments else ""
-        raise UsageError(left_out[0] if left_out else nothing + form)
+        form = "".join(f" {word}" for word in wanted.variant.arguments)
+        raise UsageError(
+            f"{source.text} offers only {', '.join(offer.operators)}: nothing to sweep"
+            + (form and f" with{form}")
+        )
+    _check_modes(source, offer, kept)
     if wanted.variant.scales and not any(mode.variant.scales for mode in kept.values()):
-        ops = ", ".join(dict.fromkeys(mode.op for mode in kept.values()))
-        raise UsageError(f"--scales would change nothing: {ops} cannot be given a scale factor")
-    return kept, [*(f"Not checked: {fault}." for fault in left_out), *offer.doubts]
+        raise UsageError(
+            f"--scales would change nothing: {', '.join(ops)} cannot be given a scale factor"
+        )
+    return kept

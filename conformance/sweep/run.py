@@ -217,9 +217,7 @@ def sweep(
     asked = choosing.asked(names, convention, variant)
     source.check()
     with options.pool(source) as pool:
-        if each_offered:
-            choosing.check_each_offered(source, pool.offer, asked)
-        modes, notes = choosing.offered(source, pool.offer, asked)
+        modes = choosing.offered(source, pool.offer, asked, each=each_offered)
         counts = {
             key: _Count(mode, Pinned(key, mode, limit, convention) if is_pinned else None)
             for key, mode in modes.items()
@@ -231,7 +229,7 @@ def sweep(
             pool.each(run_rows, rows), source.name, len(rows)
         ):
             counts[key].add(pairs, results)
-        notes += _hints(pool, list(counts.values()))
+        notes = [*pool.offer.doubts, *_hints(pool, list(counts.values()))]
     swept = Sweep(
         environment=environment(pool.installed),
         target=source.name,

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -40,6 +41,17 @@ def test_the_data_of_a_copy_tells_all_sources_apart(dtype):
     cases = mode.cases(1000, 7)
     rows = [generate(c.data, c.shape, DTYPES[dtype], c.seed).reshape(-1, 1000) for c in cases]
     assert len({column.tobytes() for column in np.concatenate(rows).T}) == 1000
+
+
+def test_a_fixed_point_step_shows_beyond_256_sources(judge_of):
+    def interpolate(x, size, mode):
+        step = (x.shape[-1] << 16) // size[-1] + 1
+        return x[..., np.arange(size[-1]) * step >> 16]
+
+    judge = judge_of(SimpleNamespace(interpolate=interpolate))
+    mode = asked(["nearest"], None, Variant(dtype="uint8")).modes["nearest"]
+    assert all(judge.judgement(case).fails for case in mode.cases(256, 273))
+    assert not any(judge.judgement(case).fails for case in mode.cases(256, 512))
 
 
 @pytest.mark.parametrize("refusal", ["NotImplementedError", "ValueError"])

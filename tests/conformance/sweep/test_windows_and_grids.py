@@ -126,4 +126,5 @@ def test_an_older_function_of_such_a_name_is_a_note_unless_it_is_named(sweep, fu
     code = f"def pad(x, pad, mode): return F.pad(x, pad, mode)\n{function}"
     run = sweep(code, "--max", 1)
     assert (run.status, f"Not checked: {mode}" in run.output) == (0, True)
-    assert sweep(code, "--max", 1, "--mode", mode).status == 2
+    named = sweep(code, "--max", 1, "--mode", mode)
+    assert (named.status, f"cannot sweep {mode}" in named.output) == (2, True)
