@@ -29,7 +29,7 @@ from opconform.spec.dtypes import Array
 _TIMEOUT = 10
 _MEMORY = 2 * 2**30
 # The inputs of a case of up to so many elements are made once.
-_MOST_KEPT = 4096
+SMALL = 4096
 
 
 class Trial(Protocol):
@@ -55,7 +55,7 @@ class OfCase:
     """A case of the matrix. Its target is a Judge."""
 
     def __init__(self, case: Case) -> None:
-        keeps_inputs = case.elements <= _MOST_KEPT and not case.operator.in_place
+        keeps_inputs = case.elements <= SMALL and not case.operator.in_place
         self._case, self._inputs = case, make_inputs(case) if keeps_inputs else None
 
     def digest(self, target: Judge) -> int:
