@@ -1,7 +1,7 @@
 """JUnit XML, in the dialect of Jenkins's xUnit plugin, which other CI servers read too."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 from xml.etree import ElementTree
@@ -9,23 +9,7 @@ from xml.etree import ElementTree
 from opconform.conformance.results.record import Run
 from opconform.conformance.sweep.run import Sweep
 from opconform.reports import cells, sweep_text
-from opconform.reports.cells import Result
-from opconform.reports.wording import counted, plain
-
-
-def _swept(sweep: Sweep) -> Iterator[Result]:
-    for key, mode in sweep.modes.items():
-        if failing := len(mode.failing) + mode.not_run:
-            message = f"{failing:,} of {counted(mode.pairs, 'pair')} diverge or were not run"
-            yield Result(f"sweep-{plain(key)}", "failed", message, sweep_text.render(sweep))
-        elif mode.computed_nothing:
-            yield Result(f"sweep-{plain(key)}", "unsupported", "unsupported")
-        else:
-            yield Result(f"sweep-{plain(key)}", "passed")
-    if sweep.unfinished:
-        yield Result("every-pair", "failed", "the sweep was stopped, and is unfinished")
-    elif sweep.computed_nothing:
-        yield Result("any-pair", "failed", "the target computed no pair at all")
+from opconform.reports.wording import plain
 
 
 def _totals(states: Mapping[Any, int]) -> dict[str, str]:
@@ -34,7 +18,9 @@ def _totals(states: Mapping[Any, int]) -> dict[str, str]:
 
 def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
     suites = [(t.name, run.environment, list(cells.results(t))) for t in run.targets] if run else []
-    suites += [(sweep.target, sweep.environment, list(_swept(sweep))) for sweep in sweeps]
+    suites += [
+        (sweep.target, sweep.environment, list(sweep_text.results(sweep))) for sweep in sweeps
+    ]
     every = Counter(result.state for _, _, results in suites for result in results)
     root = ElementTree.Element("testsuites", _totals(every), name="opconform")
     for name, environment, results in suites:

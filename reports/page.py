@@ -42,8 +42,8 @@ def _printable(value: Any) -> Any:
     return wording.plain(value) if type(value) is str and "\n" not in value else value
 
 
-def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    return jinja2.Environment(
         loader=jinja2.PackageLoader("opconform.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -51,13 +51,20 @@ def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html").render(
-        run=run,
-        sweeps=sweeps,
-        filters=run and _filters(run),
-        data=run and {"verdicts": VERDICTS, "failing": FAILING, "rows": list(_rows(run))},
-        wording=wording,
-        terminal=terminal,
-        sweep_text=sweep_text,
-        pictures=pictures,
+
+
+def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
+    return (
+        environment()
+        .get_template("page.html")
+        .render(
+            run=run,
+            sweeps=sweeps,
+            filters=run and _filters(run),
+            data=run and {"verdicts": VERDICTS, "failing": FAILING, "rows": list(_rows(run))},
+            wording=wording,
+            terminal=terminal,
+            sweep_text=sweep_text,
+            pictures=pictures,
+        )
     )

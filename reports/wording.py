@@ -91,6 +91,13 @@ def summary(finding: Finding) -> str:
     return plain(finding.summary + (f" (rule {finding.rule})" if finding.rule else ""))
 
 
+def _worst(finding: Finding) -> list[tuple[str, str]]:
+    if (worst := finding.worst) is None:
+        return []
+    values = f"at {worst.where}, {worst.expected_by} has {worst.expected} and yours {worst.got}"
+    return [("worst", worst.id), ("", values)]
+
+
 def details(finding: Finding) -> list[tuple[str, str]]:
     example = finding.example
     rows = [
@@ -99,10 +106,13 @@ def details(finding: Finding) -> list[tuple[str, str]]:
         ("smallest", finding.smallest),
         ("call", example.call),
         ("input", example.given),
+        *example.operands.items(),
         (example.expected_by, example.expected),
         ("yours", example.got),
         ("where" if example.got else "what", example.detail),
         *(("stderr", line) for line in example.stderr),
+        ("measured", example.measured),
+        *_worst(finding),
         ("fix", finding.fix),
         ("or", finding.allow),
         ("hidden by", ", ".join(finding.hidden_by)),

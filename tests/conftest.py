@@ -82,8 +82,8 @@ def catalogued(kernel):
     def write(expression):
         return kernel(f"""
             import sys
-            sys.path.append({str(Path(__file__).parent)!r})
-            from kernels import confined, correct, fast_paths, plain, wrong
+            sys.path.insert(0, {str(Path(__file__).parent)!r})
+            from kernels import confined, correct, fast_paths, misleading, narrow, plain, wrong
             from kernels.catalogue import WRONG, both
             globals().update(plain.functions({expression}))
         """)

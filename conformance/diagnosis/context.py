@@ -35,7 +35,7 @@ def share_differing(first: Trial, second: Trial) -> float:
 
 def context(judge: Judge, case: Case) -> Context:
     """Meant for a worker that has not run the cell's other cases."""
-    first = judge.trial(replace(case, after=None))
+    first = judge.trial(replace(case, after=None, page=None))
     if not first.judgement.fails:
         return Context.NONE if first.judgement.verdict is Verdict.UNSUPPORTED else Context.STATE
     # A further operand has other values once it is not broadcast, so only a pass says anything.

@@ -6,9 +6,11 @@ import numpy as np
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.cases.ids import case_id
-from opconform.conformance.diagnosis.finding import Example, Picture
+from opconform.conformance.diagnosis.finding import Example, Picture, Worst
+from opconform.conformance.diagnosis.lab import Diagnosis, relative_error, worst_place
 from opconform.conformance.diagnosis.pictures import picture
-from opconform.conformance.judging.calls import library_call
+from opconform.conformance.diagnosis.variations import further_operands
+from opconform.conformance.judging.calls import library_call, make_inputs
 from opconform.conformance.judging.difference import show
 from opconform.conformance.judging.invocation import Caller
 from opconform.conformance.judging.judge import Trial
@@ -17,6 +19,8 @@ from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array
 
 _WHOLE = 16
+# The share that stands for a NaN or Inf, which JSON cannot hold.
+_NOT_FINITE = 1e30
 
 
 def brief(case: Case, judgement: Judgement) -> Example:
@@ -46,9 +50,31 @@ def _plane(expected: Array, got: Array, where: tuple[int, ...]) -> Picture:
     return picture(caption, planes[0], planes[1], (0, 0, *where)[-2:])
 
 
-def full(target: Caller, trial: Trial, taps: Picture | None) -> Example:
+def _further(case: Case) -> dict[str, str]:
+    inputs = make_inputs(case) if further_operands(case) else {}
+    views = {name: inputs[name].view for name in further_operands(case)}
+    return {name: _whole(view) for name, view in views.items() if 0 < view.size <= _WHOLE}
+
+
+def worst(trial: Trial) -> Worst | None:
+    where, got, found = worst_place(trial), trial.reply.values, trial.judgement.difference
+    if where is None or got is None or found is None or trial.expected is None:
+        return None
+    expected, yours = (show(np.atleast_1d(each[where]))[1:-1] for each in (trial.expected, got))
+    return Worst(
+        id=case_id(trial.case),
+        where=list(where),
+        expected=expected,
+        expected_by=found.expected_by,
+        got=yours,
+        share=min(relative_error(trial), _NOT_FINITE),
+    )
+
+
+def full(target: Caller, trial: Trial, diagnosis: Diagnosis) -> Example:
     case, found, got = trial.case, trial.judgement.difference, trial.reply.values
-    example = replace(brief(case, trial.judgement), taps=taps)
+    example = replace(brief(case, trial.judgement), taps=diagnosis.taps)
+    example = replace(example, measured=diagnosis.measured, operands=_further(case))
     if target.offer.signatures[case.op].operator == case.op:
         example = replace(example, call=library_call(target, case))
     if found is None or got is None or trial.expected is None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from opconform.conformance.cases.case import NO_OUT, Case
-from opconform.conformance.diagnosis import gradients, sizes, values
+from opconform.conformance.diagnosis import gradients, sums, tails, thresholds, values
 from opconform.conformance.diagnosis.context import Context, context, share_differing
 from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation
@@ -24,7 +24,11 @@ Test = Callable[[Lab, Trial], Diagnosis | None]
 # The symptoms that more than one cause can have.
 _OPEN = (Symptom.VALUES, Symptom.SHAPE, Symptom.REFUSES_VALID)
 # These break forward and backward in ways that are not each other's transpose.
-_UNLIKE_BEHIND = ("tail", "launch-limit", "precision", "non-finite", "axes-mixed", "strides")
+_UNLIKE_BEHIND = (
+    *("tail", "launch-limit", "precision", "non-finite", "axes-mixed", "strides"),
+    *("dropped-taps", "overflow"),
+)
+_OF_ANY_OPERATOR = (values.special_data, tails.tail, thresholds.limit)
 
 
 def _first(lab: Lab, trial: Trial, *tests: Test) -> Diagnosis | None:
@@ -58,7 +62,7 @@ def _strides(lab: Lab, trial: Trial) -> Explanation:
     summary = f"it is right on a dense copy, so it ignores strides or the offset of the {role}"
     if trial.judgement.symptom is Symptom.REFUSES_VALID:
         summary = f"it raises unless the {role} is dense"
-    fix = "address elements as offset + sum(index * stride), or decline the call as unsupported"
+    fix = "address elements as offset + sum(index * stride), or work on a dense copy"
     return Explanation("strides", summary, fix, "call.result.1")
 
 
@@ -81,11 +85,34 @@ def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
     return Diagnosis(_strides(lab, trial))
 
 
+def _last_resorts(lab: Lab, trial: Trial) -> Diagnosis | None:
+    """For what the family could not explain."""
+    tests: list[Test] = [sums.narrow_sums, sums.integer_overflow, thresholds.of_any_axis]
+    if lab.passes(*family_of(trial.case.op).typical(trial.case)):
+        tests.insert(0, sums.dropped_taps)
+    return _first(lab, trial, thresholds.of_planes, *tests)
+
+
+def _unexplained(lab: Lab, trial: Trial) -> Diagnosis:
+    """With what the experiments have ruled out."""
+    case, why = trial.case, as_seen(trial.case, trial.judgement)
+    if trial.judgement.symptom is not Symptom.VALUES:
+        return Diagnosis(why)
+    typical = family_of(case.op).typical(case)
+    facts = ["it fails alone and on a dense copy, with the same result each time"]
+    if any(map(lab.fails, typical)):
+        facts.append("it fails at typical sizes too")
+    elif lab.passes(*typical):
+        facts.append("it is right at typical sizes")
+    if relative_error(trial) < 0.25:
+        why = replace(why, follows=("precision", "integer-rounding"))
+    return Diagnosis(why, measured="; ".join(facts))
+
+
 def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
     case, symptom, found = trial.case, trial.judgement.symptom, None
     if symptom in _OPEN:
-        own = family_of(case.op).explain
-        found = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit, own)
+        found = _first(lab, trial, *_OF_ANY_OPERATOR, family_of(case.op).explain)
     if where is Context.LAYOUT and symptom in (*_OPEN, Symptom.STRAY_WRITE):
         return _in_layout(lab, trial, found)
     if symptom is Symptom.VALUES and not (found and found.why.cause in MAY_VARY):
@@ -93,18 +120,15 @@ def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
         if share_differing(trial, again):
             summary = "it answers differently each time, for the same input"
             fix = "write every output, and keep nothing from one call to the next"
-            return Diagnosis(
-                Explanation("stale-state", summary, fix, "call.result.1", follows=MAY_VARY)
-            )
-    if not found and symptom is Symptom.VALUES and case.dtype != "float32":
+            why = Explanation("stale-state", summary, fix, "call.result.1", follows=MAY_VARY)
+            return thresholds.of_planes(lab, trial) or Diagnosis(why)
+    if not found and symptom is Symptom.VALUES:
         # A coarse dtype can blur a fault that float32 shows clearly.
         wide = replace(case, dtype="float32")
-        if lab.fails(wide):
-            return _forward(lab, lab.trial(wide), where)
-    why = as_seen(case, trial.judgement)
-    if symptom is Symptom.VALUES and relative_error(trial) < 0.25:
-        why = replace(why, follows=("precision", "integer-rounding"))
-    return found or Diagnosis(why)
+        if case.dtype != "float32" and lab.fails(wide):
+            return replace(_forward(lab, lab.trial(wide), where), measured="")
+        found = _last_resorts(lab, trial)
+    return found or _unexplained(lab, trial)
 
 
 def _twins(lab: Lab, case: Case) -> tuple[Case, Case] | None:
@@ -122,34 +146,38 @@ def _backward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
     case, symptom = trial.case, trial.judgement.symptom
     if symptom not in _OPEN and not (symptom is Symptom.STRAY_WRITE and where is Context.LAYOUT):
         return Diagnosis(as_seen(case, trial.judgement))
-    follows = []
+    family, follows = family_of(case.op), []
+    if followed := family.followed(lab, trial):
+        return replace(explain(lab, followed, context(lab.judge, followed)), measured="")
     if twins := _twins(lab, case):
         forward = explain(lab, twins[1], context(lab.judge, twins[1]))
         if where is Context.NONE and gradients.mirrors(*map(lab.trial, twins)):
-            return forward
+            return replace(forward, measured="")
         if forward.why.cause in _UNLIKE_BEHIND:
             follows.append(forward.why.cause)
-    why = gradients.wrong_gradient(lab, trial)
-    own = _first(lab, trial, values.special_data, sizes.tail, sizes.launch_limit)
-    if own or where is Context.LAYOUT:
-        inner = own.why if own else _strides(lab, trial)
-        why = Explanation(
-            "gradient", f"in backward, {inner.summary}", inner.fix, follows=(inner.cause,)
-        )
+    if own := _first(lab, trial, *_OF_ANY_OPERATOR, thresholds.of_planes):
+        found = gradients.in_backward(own)
+    elif where is Context.LAYOUT:
+        found = gradients.in_backward(Diagnosis(_strides(lab, trial)))
     elif symptom is Symptom.REFUSES_VALID:
-        why = as_seen(case, trial.judgement)
-    return Diagnosis(replace(why, follows=(*why.follows, *follows)))
+        found = Diagnosis(as_seen(case, trial.judgement))
+    else:
+        found = family.explain_backward(lab, trial) or gradients.wrong_gradient(lab, trial)
+    return replace(found, why=replace(found.why, follows=(*found.why.follows, *follows)))
 
 
 def explain(lab: Lab, case: Case, where: Context) -> Diagnosis:
+    family = family_of(case.op)
     if case.is_vast:
-        smaller = family_of(case.op).small_twin(case)
+        smaller = family.small_twin(case)
         if lab.fails(smaller):
             return explain(lab, smaller, context(lab.judge, smaller))
-        return Diagnosis(sizes.OVERFLOW, fitted=True)
-    trial = lab.trial(replace(case, after=None))
+        return Diagnosis(thresholds.VAST, fitted=True)
+    trial = lab.trial(replace(case, after=None, page=None))
     if where is Context.NONE and lab.fails(plain := dense(trial.case)):
         trial = lab.trial(plain)
     if not trial.judgement.fails:
         return Diagnosis(AFTER_OTHER_CASES)
+    if trial.judgement.symptom in _OPEN and (fitted := family.fit(lab, trial)):
+        return fitted
     return (_backward if case.operator.backward else _forward)(lab, trial, where)

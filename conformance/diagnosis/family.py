@@ -3,12 +3,13 @@
 A family that knows better has a module of its name here, whose FAMILY overrides some of them.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import MISSING, fields, replace
-from functools import cache
+from functools import cache, partial
+from typing import ClassVar, NamedTuple
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.finding import Explanation, Picture
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
 from opconform.conformance.diagnosis.variations import (
     put,
@@ -39,11 +40,22 @@ def _plainer_arguments(case: Case) -> Iterator[Case]:
         yield from (with_arguments(case, **{field.name: each}) for each in tried)
 
 
+class Dial(NamedTuple):
+    """One length of a case, which `turned` sets. `axis` is the axis of `x` that it belongs to."""
+
+    axis: int
+    value: int
+    least: int
+    turned: Callable[[int], Case]
+
+
 class Family:
     """A variation of a case need not be valid: one that has no answer is not evidence."""
 
     # The starts of those of its traits that do not tell one kind of fault from another.
     incidental: tuple[str, ...] = ()
+    # The cause of a difference that a rule excuses, unless the run is strict.
+    causes_of_rules: ClassVar[Mapping[str, str]] = {}
 
     # Variations
 
@@ -87,9 +99,17 @@ class Family:
 
     # Variations for the experiments on sizes
 
-    def scaled_down(self, case: Case, smaller: Mapping[int, int]) -> Case:
-        """`smaller` has the replacement for each length of `x` and of the first result."""
-        return self.with_lengths(case, {at: smaller[n] for at, n in enumerate(case.shape)})
+    def dials(self, case: Case) -> list[Dial]:
+        """The lengths that can be set one by one, to find where a fault begins."""
+
+        def turned(position: int, length: int) -> Case:
+            return self.with_lengths(case, {position: length})
+
+        worked = self.worked_axes(case)
+        return [
+            Dial(at, n, 3 if at in worked else 1, partial(turned, at))
+            for at, n in enumerate(case.shape)
+        ]
 
     def small_twin(self, case: Case) -> Case:
         """A small case with the options of a vast one."""
@@ -111,6 +131,22 @@ class Family:
         """Facts that a finding may give as its conditions, each with whether it is true."""
         return {}
 
+    def other_options(self, case: Case) -> Iterator[Case]:
+        """The same lengths with one option changed, on which a finding's conditions are tried."""
+        yield from _plainer_arguments(case)
+        for field in fields(case.operator.call):
+            if type(value := getattr(case.call, field.name)) is bool:
+                yield with_arguments(case, **{field.name: not value})
+
+    def other_sizes(self, case: Case) -> Iterator[Case]:
+        """The same options at other sizes, with and without each of its traits and hiding facts."""
+        yield from self.typical(case)
+
+    def in_mode(self, case: Case, mode: str) -> Case:
+        """The nearest call in another mode, if there is one."""
+        has_mode = any(field.name == "mode" for field in fields(case.operator.call))
+        return with_arguments(case, mode=mode) if has_mode else case
+
     def hiding(self, case: Case) -> set[str]:
         """The case's facts that users' own tests mostly share, and that can hide a fault."""
         return set()
@@ -121,8 +157,24 @@ class Family:
 
     # Explanations
 
+    def fit(self, lab: Lab, trial: Trial) -> Diagnosis | None:
+        """A mistake that gives the target's own output, forward or backward. It is tried first."""
+        return None
+
     def explain(self, lab: Lab, trial: Trial) -> Diagnosis | None:
         """Its own experiments on a forward case with wrong values or shape, or that raised."""
+        return None
+
+    def followed(self, lab: Lab, trial: Trial) -> Case | None:
+        """A failing forward case, whose fault this backward case merely follows."""
+        return None
+
+    def explain_backward(self, lab: Lab, trial: Trial) -> Diagnosis | None:
+        """Its own experiments on a gradient that is wrong on its own."""
+        return None
+
+    def picture(self, lab: Lab, case: Case) -> Picture | None:
+        """Of what the target does with the options of an example, beside what it should do."""
         return None
 
     def wrong_shape(self, case: Case) -> Explanation | None:

@@ -46,7 +46,8 @@ class Example:
     """One failing case. `call` is the library call that an adapter made of it.
 
     `outputs` is a plane of the result. `taps` has a row for each output of one axis and a column
-    for each source, as read back from the target.
+    for each source, as read back from the target. `operands` has the values of those after the
+    first, by name. `measured` is what the experiments showed on this case.
     """
 
     id: str
@@ -61,16 +62,30 @@ class Example:
     stderr: list[str] = field(default_factory=list)
     outputs: Picture | None = None
     taps: Picture | None = None
+    operands: dict[str, str] = field(default_factory=dict)
+    measured: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Worst:
+    """The largest error of a failing case. `share` is that error over the largest value."""
+
+    id: str
+    where: list[int]
+    expected: str
+    expected_by: str
+    got: str
+    share: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
     """The failures of one cell that share an explanation.
 
-    `shared` has the traits of all of them, and `telling` those of them that some other case of
-    the cell lacks. `seen` has the traits that can hide a fault and that some of them have;
-    `spared`, those that only passing cases have. `cleared` counts them by the allowance that
-    would excuse them.
+    `shared` has the traits of all of them, and `telling` those without which the fault was seen
+    to go. `seen` has the traits that can hide a fault and that some of them have; `spared`, those
+    under which it was tried and never showed. `cleared` counts them by the allowance that would
+    excuse them. `elsewhere` has the other modes and dtypes in which the example fails too.
     """
 
     op: str
@@ -87,6 +102,8 @@ class Part:
     of_bound: float
     cleared: dict[str, int]
     example: Example
+    worst: Worst | None = None
+    elsewhere: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,3 +125,4 @@ class Finding:
     smallest: str
     replay: str
     example: Example
+    worst: Worst | None = None

@@ -1,19 +1,20 @@
 """Whether a wrong gradient is a fault of its own, or the forward fault seen from behind."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from opconform.conformance.diagnosis import sums
+from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.lab import Lab, relative_error, wrong_mask
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
 from opconform.conformance.diagnosis.variations import further_operands
-from opconform.conformance.judging.comparison import expectation
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
 from opconform.spec.dtypes import float_info, is_integral
 
 _FIX = "zero the result, then add weight * gradient to each source that an output read"
-# A smaller relative error is put down to precision.
-_ROUNDING = 0.05
 
 
 @np.errstate(all="ignore")
@@ -38,23 +39,31 @@ def mirrors(backward: Trial, forward: Trial) -> bool:
     return bool(abs(left.sum() - right.sum()) <= slack)
 
 
-def wrong_gradient(lab: Lab, trial: Trial) -> Explanation:
-    """The wording of a fault in backward alone."""
-    case, summary = trial.case, "backward is not the transpose of forward"
+def in_backward(found: Diagnosis) -> Diagnosis:
+    """A fault of any cause that shows in backward, unless forward has it too."""
+    inner = found.why
+    summary, mechanism = f"in backward, {inner.summary}", inner.cause
+    why = replace(inner, cause="gradient", summary=summary, mechanism=mechanism)
+    return replace(found, why=replace(why, follows=(inner.cause,)))
+
+
+def wrong_gradient(lab: Lab, trial: Trial) -> Diagnosis:
+    """A fault in backward alone."""
+    case, family = trial.case, family_of(trial.case.op)
     if wrong_mask(trial) is None:
-        return Explanation("gradient", f"backward alone is wrong: {trial.judgement.symptom}", _FIX)
-    if further_operands(case) and relative_error(trial) >= _ROUNDING:
+        summary = f"backward alone is wrong: {trial.judgement.symptom}"
+        return Diagnosis(Explanation("gradient", summary))
+    if measured := sums.lost_terms(lab, trial):
+        if lab.passes(*family.typical(case)):
+            summary = f"in backward, {sums.DROPPED.summary}"
+            return Diagnosis(replace(sums.DROPPED, summary=summary), True, measured=measured)
+        summary = "part of the gradient is lost: sources are overwritten, or outputs skipped"
+        return Diagnosis(Explanation("gradient", summary, _FIX), True, measured=measured)
+    if found := sums.narrow_sums(lab, trial):
+        return in_backward(found)
+    if further_operands(case):
         name = case.operator.results[trial.judgement.result]
-        return Explanation("gradient", f"{name} has wrong values", mechanism=name)
-    ones = np.ones(case.input_shape, trial.x.dtype)
-    got, expected = lab.output(case, ones), expectation(case, ones).answer
-    if relative_error(trial) < _ROUNDING:
-        summary = "gradients are summed with too little precision"
-        fix = "keep weights and sums in float32 or wider, and round once at the end"
-        return Explanation("gradient", summary, fix, "accuracy.bound.2", follows=("precision",))
-    if got is not None and expected is not None and got.size:
-        total = widen(expected.values.real)
-        if (got <= total * 1.02 + 0.02).all() and (got < 0.9 * total).any():
-            summary = "part of the gradient is lost: sources are overwritten, or outputs skipped"
-    long = max(case.shape + case.forward_shape) > 256
-    return Explanation("gradient", summary, _FIX, follows=("precision",) if long else ())
+        return Diagnosis(Explanation("gradient", f"{name} has wrong values", mechanism=name))
+    why = Explanation("gradient", "backward is not the transpose of the right forward", _FIX)
+    # An error in a weight that passes in forward can be enough to fail a long sum.
+    return Diagnosis(replace(why, follows=("precision",)) if relative_error(trial) < 0.05 else why)

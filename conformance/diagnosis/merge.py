@@ -2,17 +2,18 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from opconform.conformance.cases.case import Cell
 from opconform.conformance.diagnosis.family import family_of
-from opconform.conformance.diagnosis.finding import Finding, Part
+from opconform.conformance.diagnosis.finding import Explanation, Finding, Part, Worst
 from opconform.conformance.diagnosis.traits import worded
 from opconform.spec.answers import ALLOWANCES
 from opconform.spec.operators import OPERATORS
 
 # These say what was seen and not why, so they come after the causes that do.
 _LESS_TELLING = ("refuses-valid", "accepts-invalid", "unexplained")
+_OF_ARITHMETIC = {"precision", "integer-rounding"}
 _MOST_LISTED = 5
 
 
@@ -39,50 +40,54 @@ def _linked(parts: Iterable[Part]) -> list[list[Part]]:
     return sorted((own for _, own in faults), key=lambda own: (-_cases(own), own[-1].example.id))
 
 
-def _explains(fault: Sequence[Part], part: Part, its_fault: Sequence[Part]) -> bool:
+def _can_follow(part: Part, other: Part) -> bool:
     """Only a fault in the same mode can have a side effect there."""
-    if part.explanation.cause == "accepts-invalid" and _cases(its_fault) > _cases(fault):
-        return False  # so many are a check that is missing, not a side effect
-    return any(
-        (_family(other), other.mode) == (_family(part), part.mode)
-        and other.explanation.cause in part.explanation.follows
-        and not other.explanation.follows
-        for other in fault
-    )
+    why, its = part.explanation, other.explanation
+    is_near = (_family(other), other.mode) == (_family(part), part.mode)
+    return is_near and its.cause in why.follows and why.cause not in its.follows
 
 
 def _faults(parts: Iterable[Part]) -> list[tuple[list[Part], list[Part]]]:
     """Each fault's own parts, and the parts that are side effects of it."""
     linked = _linked(parts)
+
+    def causes(part: Part, place: int) -> Iterator[tuple[Part, int]]:
+        for at, fault in enumerate(linked if part.explanation.follows else ()):
+            # So many accepted calls are a check that is missing, and no side effect.
+            is_many = _cases(linked[place]) > _cases(fault)
+            if at != place and not (part.explanation.cause == "accepts-invalid" and is_many):
+                yield from ((other, at) for other in fault if _can_follow(part, other))
+
     found: list[tuple[list[Part], list[Part]]] = [([], []) for _ in linked]
-    for (own, _), fault in zip(found, linked, strict=True):
+    for place, fault in enumerate(linked):
         for part in fault:
-            causes = (
-                effects
-                for (_, effects), other in zip(found, linked, strict=True)
-                if part.explanation.follows and other is not fault and _explains(other, part, fault)
-            )
-            next(causes, own).append(part)
+            roots = (at for other, at in causes(part, place) if not any(causes(other, at)))
+            root = next(roots, None)
+            (found[place][0] if root is None else found[root][1]).append(part)
     return [(own, effects) for own, effects in found if own]
 
 
 def _among(words: Collection[str], ran: Collection[str]) -> list[str]:
     """The modes or dtypes that fail, if they are few and others ran."""
-    few = len(words) < len(ran) and len(words) <= _MOST_LISTED
+    few = bool(set(ran) - set(words)) and len(words) <= _MOST_LISTED
     return [" or ".join(sorted(words))] if few else []
 
 
-def _conditions(parts: Sequence[Part], cells: Collection[Cell]) -> list[str]:
+def _conditions(parts: Sequence[Part], cells: Collection[Cell], every: Sequence[Part]) -> list[str]:
+    """`every` has the parts of all the findings."""
     ops, modes = {part.op for part in parts}, {part.mode for part in parts}
+    dtypes = {part.dtype for part in parts}
     ran = [cell for cell in cells if cell.op in ops]
-    dtypes = {cell.dtype for cell in ran if cell.mode in modes}
+    # Where a cell has failures of its own, those may be why the example fails there.
+    failing = {(part.mode, part.dtype) for part in every if part.op in ops}
+    for mode, dtype in {cell for part in parts for cell in part.elsewhere} - failing:
+        modes.add(mode)
+        dtypes.add(dtype)
     shared = set.intersection(*(set(part.shared) for part in parts))
-    telling = shared & {trait for part in parts for trait in part.telling}
     return [
         *_among(modes, {cell.mode for cell in ran} - {"unknown"}),
-        *_among({part.dtype for part in parts}, dtypes),
-        # What a handful of cases share is mostly chance.
-        *(worded(telling) if _cases(parts) > 3 else []),
+        *_among(dtypes, {cell.dtype for cell in ran if cell.mode in modes}),
+        *worded(shared & {trait for part in parts for trait in part.telling}),
     ]
 
 
@@ -104,7 +109,21 @@ def _error(parts: Sequence[Part]) -> str:
     )
 
 
-def _allow(parts: Sequence[Part], cases: int) -> str:
+def _worst(parts: Sequence[Part], best: Part) -> Worst | None:
+    """In the dtype of the example, unless another is much worse off."""
+    shares = [
+        (part.worst.share * (2 if part.dtype == best.dtype else 1), part.worst.id, part.worst)
+        for part in parts
+        if part.worst
+    ]
+    worst = max(shares, key=lambda each: each[:2])[2] if shares else None
+    return worst if worst and worst.id != best.example.id else None
+
+
+def _allow(parts: Sequence[Part], why: Explanation, cases: int) -> str:
+    """The bound of an allowance can also cover a fault of another kind, which it would hide."""
+    if not {why.cause, why.mechanism} & _OF_ARITHMETIC:
+        return ""
     cleared = sum((Counter(part.cleared) for part in parts), Counter())
     for rule, count in cleared.most_common(1):
         if count == cases:
@@ -122,7 +141,11 @@ def _preference(part: Part) -> tuple[bool, bool, bool, int, str]:
 
 
 def _finding(
-    own: Sequence[Part], effects: Sequence[Part], cells: Collection[Cell], command: Sequence[str]
+    own: Sequence[Part],
+    effects: Sequence[Part],
+    cells: Collection[Cell],
+    command: Sequence[str],
+    every: Sequence[Part],
 ) -> Finding:
     parts = [*own, *effects]
     # Of several wordings of one fault, the one that most cases got is the surest.
@@ -145,14 +168,15 @@ def _finding(
         cases=cases,
         summary=why.summary,
         rule=why.rule or example.rule,
-        conditions=_conditions(parts, cells),
+        conditions=_conditions(parts, cells, every),
         hidden_by=_hidden_by(parts, why.cause),
         error=_error([part for part in own if part.dtype == best.dtype]),
         fix=why.fix,
-        allow=_allow(parts, cases),
+        allow=_allow(parts, why, cases),
         smallest=example.id,
         replay=shlex.join([*command, "--case", example.id]),
         example=example,
+        worst=_worst(own, best),
     )
 
 
@@ -167,5 +191,8 @@ def findings(
 
     `cells` are those in which the target computed something; `command` starts a replay.
     """
-    found = [(_finding(own, more, cells, command), own + more) for own, more in _faults(parts)]
+    every = list(parts)
+    found = [
+        (_finding(own, more, cells, command, every), own + more) for own, more in _faults(every)
+    ]
     return sorted(found, key=lambda pair: _rank(pair[0]))

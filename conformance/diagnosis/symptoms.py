@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.ids import fingerprint
 from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.judging.judgement import Judgement
 from opconform.conformance.judging.reply import Symptom
+from opconform.spec.dtypes import DTYPES
 
 # A wrong index is as likely to raise as to give a wrong value.
 _WRONG_INDEX = (
@@ -36,6 +38,18 @@ AFTER_OTHER_CASES = replace(
     follows=(*MAY_VARY, "gradient"),
 )
 
+STRAY_READ = Explanation(
+    "stray-read",
+    "it reads outside its view, and is right only while that memory can be read",
+    "read only the elements of the view: take the first and the last ones singly, not in a vector",
+    "call.memory.1",
+    follows=("strides", "stray-write"),
+)
+# What differs between two cases that meet the same error.
+_PARTICULARS = re.compile(
+    "|".join([r"[(\[][-\d\s,.]*[)\]]", r"0x[0-9a-f]+", r"-?\d[\d.,e+-]*", r"'[^']*'", *DTYPES])
+)
+
 _AS_SEEN = {
     None: Explanation("unexplained", "given up after too many crashes or timeouts"),
     Symptom.VALUES: Explanation(
@@ -50,7 +64,7 @@ _AS_SEEN = {
     ),
     Symptom.SHAPE: Explanation("output-size", "the result has the wrong shape"),
     Symptom.STRAY_WRITE: Explanation(
-        "stray-write", "it writes outside its view", "check the bounds of the last vector or block"
+        "stray-write", "it writes outside its view", "write only to the elements of the result"
     ),
     Symptom.INPUT_MODIFIED: Explanation(
         "input-modified", "it changes its input", "work on a copy, or write only to the result"
@@ -98,10 +112,30 @@ _AS_SEEN = {
 }
 
 
+def kind_of_error(judgement: Judgement) -> str:
+    """Equal for exceptions or crashes that say the same thing, whatever numbers they give."""
+    if judgement.symptom is Symptom.CRASH:
+        said = " ".join([judgement.detail.partition(";")[0], *judgement.stderr[:1]])
+    elif judgement.symptom is Symptom.REFUSES_VALID:
+        said = judgement.detail
+    else:
+        return ""
+    return f"{fingerprint(re.sub(r'[# ]+', ' ', _PARTICULARS.sub('#', said))[:120]) % 2**32:08x}"
+
+
+def _only_if_strict(case: Case, judgement: Judgement) -> Explanation:
+    rule = judgement.excused_by
+    cause = family_of(case.op).causes_of_rules.get(rule, _AS_SEEN[judgement.symptom].cause)
+    summary = "it differs from the PyTorch that ran, in a way that is excused without --strict"
+    return Explanation(cause, summary, rule=rule, mechanism=rule)
+
+
 def as_seen(case: Case, judgement: Judgement) -> Explanation:
     why, symptom = _AS_SEEN[judgement.symptom], judgement.symptom
     if symptom is None and judgement.detail:
         return Explanation("unexplained", "too little memory is free", mechanism="memory")
+    if judgement.excused_by:
+        return _only_if_strict(case, judgement)
     family = family_of(case.op)
     if symptom is Symptom.SHAPE and (known := family.wrong_shape(case)):
         return known
@@ -112,6 +146,8 @@ def as_seen(case: Case, judgement: Judgement) -> Explanation:
             follows=("crash",),
             mechanism="later",
         )
+    if kind := kind_of_error(judgement):
+        why = replace(why, mechanism=kind)
     if symptom is Symptom.REFUSES_VALID and re.search(_WANTS_TENSORS, judgement.detail):
         why = replace(why, fix="it was handed a NumPy array: for tensors, add --array torch")
     if symptom not in (Symptom.ACCEPTS_INVALID, Symptom.REFUSES_VALID, Symptom.SHAPE):

@@ -1,13 +1,15 @@
 """The steps of a diagnosis that run in a worker. A crash in one loses only that step."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis import example
 from opconform.conformance.diagnosis.context import Context, context
 from opconform.conformance.diagnosis.explain import explain
-from opconform.conformance.diagnosis.family import families
-from opconform.conformance.diagnosis.finding import Example
+from opconform.conformance.diagnosis.family import families, family_of
+from opconform.conformance.diagnosis.finding import Example, Worst
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, OutOfTime, lab_for
 from opconform.conformance.diagnosis.shrink import shrink
 from opconform.conformance.judging.judge import Judge
@@ -20,36 +22,55 @@ _LARGE, _TRIES_IF_LARGE = 60_000, 12
 families()
 
 
-def diagnose_case(judge: Judge, item: tuple[Case, Context]) -> Diagnosis | bool:
-    """False if the time for experiments ran out."""
+@dataclass(frozen=True)
+class Step:
+    """`experiment` takes a Lab, the case and the rest. `deadline` is by the clock of the day."""
+
+    experiment: Callable[..., Any]
+    deadline: float
+    case: Case
+    rest: tuple[Any, ...] = ()
+
+
+def take(judge: Judge, step: Step) -> tuple[Any, ...]:
+    """The experiment's result, or nothing if the time ran out."""
+    lab = lab_for(judge, step.case.cell, step.deadline)
     try:
-        return explain(lab_for(judge, item[0].cell), *item)
+        lab.tick()
+        return (step.experiment(lab, step.case, *step.rest),)
     except OutOfTime:
-        return False
+        return ()
 
 
-def _smallest(lab: Lab, case: Case, cause: str) -> Case:
-    """The smallest case that has the same symptom, and is put down to the same cause."""
-    symptom = lab.trial(case).judgement.symptom
+def context_of(lab: Lab, case: Case) -> Context:
+    return context(lab.judge, case)
+
+
+def _smallest(lab: Lab, case: Case, diagnosis: Diagnosis) -> tuple[Case, Diagnosis]:
+    """The smallest case that has the same symptom, and is shown to have the same cause."""
+    symptom, why = lab.judgement(case).symptom, diagnosis.why
     tries = _TRIES_IF_LARGE if case.elements > _LARGE else _TRIES
     # Lengths of 1 make the best examples, but are also where other faults live.
-    for least in (1, 2):
-        small = shrink(
-            case, lambda each: lab.trial(each).judgement.symptom is symptom, tries, least
-        )
-        if explain(lab, small, context(lab.judge, small)).why.cause == cause:
-            return small
-    return case
+    for least in (1, 2, 4):
+        small = shrink(case, lambda each: lab.judgement(each).symptom is symptom, tries, least)
+        own = explain(lab, small, context(lab.judge, small))
+        if (own.why.cause, own.why.mechanism) == (why.cause, why.mechanism):
+            return small, replace(diagnosis, measured=own.measured)
+    return case, diagnosis
 
 
-def make_example(judge: Judge, item: tuple[Case, Diagnosis]) -> Example | bool:
-    """False if the case no longer fails, or the time for experiments ran out."""
-    case, diagnosis = item
-    lab = lab_for(judge, case.cell)
-    try:
-        if diagnosis.why.cause != "stale-state":
-            case = _smallest(lab, replace(case, after=None), diagnosis.why.cause)
-        trial = lab.trial(case)
-    except OutOfTime:
-        return False
-    return trial.judgement.fails and example.full(judge.target, trial, diagnosis.taps)
+def make_example(lab: Lab, case: Case, diagnosis: Diagnosis) -> Example | None:
+    """None if the case no longer fails."""
+    case = replace(case, page=None)
+    if diagnosis.why.cause != "stale-state":
+        case, diagnosis = _smallest(lab, replace(case, after=None), diagnosis)
+    trial = lab.trial(case)
+    if not trial.judgement.fails:
+        return None
+    if diagnosis.fitted and not diagnosis.taps and 0 not in case.shape + case.forward_shape:
+        diagnosis = replace(diagnosis, taps=family_of(case.op).picture(lab, case))
+    return example.full(lab.judge.target, trial, diagnosis)
+
+
+def make_worst(lab: Lab, case: Case) -> Worst | None:
+    return example.worst(lab.trial(replace(case, page=None)))

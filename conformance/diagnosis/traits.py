@@ -7,23 +7,24 @@ from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.variations import further_operands, strided_operands
 from opconform.spec.answers import Standing
 
+CHANNELS, LENGTH = "C > {}", "an axis longer than {}"
 # Each ladder is worded by its highest rung that all failures reach.
-_LADDERS = {
+LADDERS = {
     "N > {}": (1,),
-    "C > {}": (1, 2, 3, 4, 8, 16, 32, 64, 128),
-    "an axis longer than {}": (16, 32, 64, 128, 256, 1024, 2048, 32768, 65535),
+    CHANNELS: (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024),
+    LENGTH: (16, 32, 64, 128, 256, 1024, 2048, 32768, 65535),
 }
 _IN_LAYOUT = " in layout "
-_INCIDENTAL = (
-    *("N >", "layout", "not dense", "after"),
+_INCIDENTAL = {
+    *("N > 1", "not dense", "after an earlier call", "beside an unreadable page"),
     *("wide data", "index data", "contrast data", "sparse data"),
-    *(f"C > {rung}" for rung in (1, 2, 3, 8, 32, 64)),
-    *(f"an axis longer than {rung}" for rung in (16, 32, 64, 128, 1024, 2048, 32768)),
-)
+    *(CHANNELS.format(rung) for rung in (1, 2, 3, 8, 32, 64, 128, 1024)),
+    *(LENGTH.format(rung) for rung in (16, 32, 64, 128, 1024, 2048)),
+}
 
 
 def _rungs(ladder: str, value: int) -> Iterator[str]:
-    return (ladder.format(rung) for rung in _LADDERS[ladder] if value > rung)
+    return (ladder.format(rung) for rung in LADDERS[ladder] if value > rung)
 
 
 def _further_layouts(case: Case) -> Iterator[str]:
@@ -42,6 +43,7 @@ def traits(case: Case) -> set[str]:
         "called without out": case.out == NO_OUT,
         "a gradient at an input other than ones": case.x_data and "x" not in case.operator.operands,
         "after an earlier call": case.after,
+        "beside an unreadable page": case.page,
         "calls that PyTorch refuses": case.ruling.standing is Standing.OPTIONAL,
     }
     for name, operand in further_operands(case).items():
@@ -49,22 +51,23 @@ def traits(case: Case) -> set[str]:
     facts |= family_of(case.op).traits(case)
     found = {trait for trait, true in facts.items() if true}
     found.update(_further_layouts(case))
-    found.update(_rungs("an axis longer than {}", max(shape + case.forward_shape, default=0)))
+    found.update(_rungs(LENGTH, max(shape + case.forward_shape, default=0)))
     if len(shape) > 2 and case.operator.witnessed:
-        found.update(_rungs("N > {}", shape[0]), _rungs("C > {}", shape[1]))
+        found.update(_rungs("N > {}", shape[0]), _rungs(CHANNELS, shape[1]))
     return found
 
 
 def telling_traits(case: Case) -> set[str]:
     """Those that a particular kind of fault needs, by which failures are clustered."""
-    incidental = (*_INCIDENTAL, *family_of(case.op).incidental, *_further_layouts(case))
-    return {trait for trait in traits(case) if not trait.startswith(incidental)}
+    own = traits(case) - _INCIDENTAL - set(_further_layouts(case))
+    starts = ("layout ", *family_of(case.op).incidental)
+    return {trait for trait in own if not trait.startswith(starts)}
 
 
 def worded(shared: Iterable[str]) -> list[str]:
     """The traits in a fixed order, without those that another implies."""
     kept = set(shared)
-    for ladder, rungs in _LADDERS.items():
+    for ladder, rungs in LADDERS.items():
         kept -= set([word for rung in rungs if (word := ladder.format(rung)) in kept][:-1])
     if any(trait.startswith("layout ") for trait in kept):
         kept.discard("not dense")

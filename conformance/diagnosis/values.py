@@ -33,9 +33,10 @@ def special_data(lab: Lab, trial: Trial) -> Diagnosis | None:
     finite = [np.isfinite(widen(each[wrong])) for each in (got, trial.answer.values)]
     if data == "large":
         why = Explanation(
-            "precision",
+            "overflow",
             "large values overflow on the way, though the result fits",
-            "keep products and sums in float32 or wider",
+            "keep products and sums in a wider type, or scale the terms before adding them",
+            follows=("precision",),
         )
     elif (finite[1] & ~finite[0]).any():
         why = Explanation(
@@ -57,8 +58,9 @@ def special_data(lab: Lab, trial: Trial) -> Diagnosis | None:
             "value-cast", summary, _COPY_BITS, "accuracy.copy.1", follows=("non-finite",)
         )
     else:
-        why = Explanation("precision", "tiny values are lost", "keep sums in float32 or wider")
-    return Diagnosis(why, fitted=True)
+        fix = "keep sums in float32 or wider, and do not flush subnormal values to zero"
+        why = Explanation("precision", "tiny values are lost", fix)
+    return Diagnosis(why, fitted=True, measured="it is right on plain noise")
 
 
 def altered_copies(trial: Trial) -> Diagnosis | None:

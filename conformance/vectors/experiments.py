@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis.resize.explain import typical
 from opconform.conformance.diagnosis.resize.lengths import with_lengths
+from opconform.conformance.diagnosis.resize.probes import typical
 from opconform.conformance.diagnosis.variations import dense
 from opconform.implementations.programs.requests import Request
 from opconform.spec.answers import Standing

@@ -25,6 +25,7 @@ from opconform.conformance.judging.witness import Installed
 from opconform.conformance.workers import judge_process, starting, target_process
 from opconform.conformance.workers.clock import SLOTS, Clock
 from opconform.conformance.workers.isolation import Setup, kill_group
+from opconform.conformance.workers.last_words import last_words
 from opconform.errors import Stopped, UsageError
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import Offer
@@ -36,14 +37,13 @@ LOAD_SECONDS = 600
 # What PyTorch and the judge get for one case, on top of the target's own time.
 _JUDGE_SECONDS = 300
 _POLL_SECONDS = 0.05
-_STDERR_LINES = 6
 # multiprocessing reaps all its children whenever it starts one, and does so without a lock.
 _PROCESSES = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Loss:
-    """A worker that died or hung on an item. `stderr` is the last lines that it wrote there.
+    """A worker that died or hung on an item. `stderr` has what it wrote there about that.
 
     Where the item was several cases, `place` is that of the one that had its turn. `is_second`
     is whether that was the case's second call.
@@ -156,11 +156,7 @@ class Lane:
                 kill_group(process.pid)
 
     def _loss(self, hung: bool, how: str) -> Loss:
-        with self._setup.stderr.open("rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - 4096, 0))
-            lines = file.read().decode(errors="replace").splitlines()
-        last = tuple(line[:300] for line in lines if line.strip())[-_STDERR_LINES:]
-        return Loss(hung, how, last, *self._clock.turn)
+        return Loss(hung, how, last_words(self._setup.stderr), *self._clock.turn)
 
     def _await(self, own_seconds: float) -> Any:
         """The worker's next message, or the Loss of the worker."""

@@ -1,5 +1,7 @@
 """The ways in which something cannot be run."""
 
+_KEPT_AT_EACH_END = 300
+
 
 class UsageError(Exception):
     """Nothing can be judged: the message names the cause, and the command exits with 2."""
@@ -18,8 +20,10 @@ class Stopped(Exception):
 
 
 def describe(error: BaseException) -> str:
-    """The type and the first line of an exception. Our own reasons need no type."""
-    first = str(error).strip().partition("\n")[0][:300]
+    """The type and the message of an exception, in one line. Our own reasons need no type."""
+    message = " ".join(str(error).split())
+    if len(message) > 2 * _KEPT_AT_EACH_END:  # some libraries give the reason last
+        message = f"{message[:_KEPT_AT_EACH_END]} ... {message[-_KEPT_AT_EACH_END:]}"
     if isinstance(error, Unsupported):
-        return first
-    return f"{type(error).__name__}: {first}" if first else type(error).__name__
+        return message
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__

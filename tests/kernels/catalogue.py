@@ -10,7 +10,7 @@ from kernels.plain import Plain
 WRONG = {}
 
 
-def wrong(cause, select, overrides):
+def wrong(cause, select, overrides, base=Plain, into=WRONG):
     """Registers a function that replaces one method of Plain.
 
     It gets the right method first. `select` is a part of the quick tier that catches it.
@@ -21,8 +21,8 @@ def wrong(cause, select, overrides):
             right = getattr(super(kind, self), overrides)
             return function(right, *arguments, **options)
 
-        kind = type(function.__name__, (Plain,), {overrides: method})
-        WRONG[function.__name__] = SimpleNamespace(make=kind, cause=cause, select=select)
+        kind = type(function.__name__, (base,), {overrides: method})
+        into[function.__name__] = SimpleNamespace(make=kind, cause=cause, select=select)
         return function
 
     return register

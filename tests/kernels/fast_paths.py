@@ -32,7 +32,7 @@ def quadrupling_ignores_corners(right, c, x, out):
     return right(but(c, align_corners=False) if scales_by(x, out, 4) else c, x, out)
 
 
-@wrong("axes-mixed", F32 + "bilinear and not antialias and not scale", "resize")
+@wrong("tail", F32 + "bilinear and not antialias and not scale", "resize")
 def past_a_vector_the_last_channel_is_zero(right, c, x, out):
     y = right(c, x, out)
     if x.shape[1] > 16:

@@ -8,18 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from opconform.spec.fill.call import cast, check_shape
+from opconform.spec.operators import OPERATORS
 from opconform.spec.pad.call import Pad
 from opconform.spec.resize.interpolate import Interpolate
-
-FUNCTIONS = (
-    "interpolate",
-    "interpolate_backward",
-    "pad",
-    "pad_backward",
-    "full",
-    "full_like",
-    "fill_",
-)
 
 
 class Plain:
@@ -185,4 +176,4 @@ class Plain:
 
 def functions(kernels):
     """For `globals().update(...)` in a target's file."""
-    return {name: getattr(kernels, name) for name in FUNCTIONS}
+    return {name: getattr(kernels, name) for name in OPERATORS if hasattr(kernels, name)}

@@ -27,6 +27,8 @@ def imported_families(path):
             names += [f"{node.module}.{each.name}" for each in node.names]
         elif isinstance(node, ast.Import):
             names += [each.name for each in node.names]
+    # The pool of workers is not the family of that name.
+    names = [name for name in names if ".workers." not in name]
     return {part for name in names for part in name.split(".") if part in FAMILIES}
 
 

@@ -1,17 +1,23 @@
 """The diagnosis of a pad."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis.family import Family
+from opconform.conformance.diagnosis.family import Dial, Family
 from opconform.conformance.diagnosis.fill import accepts_uncastable
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
 from opconform.conformance.diagnosis.pad.amounts import call_of, pad_axes, with_amounts
-from opconform.conformance.diagnosis.pad.explain import explain_pad, typical_pad
+from opconform.conformance.diagnosis.pad.explain import (
+    explain_pad,
+    typical_pad,
+    without_special_amounts,
+)
 from opconform.conformance.diagnosis.variations import shorter, with_arguments, without_leading_axis
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.judgement import Judgement
 from opconform.conformance.judging.reply import Symptom
+from opconform.conformance.matrix.values import ordinary
 
 
 def _narrower(amount: int, least: int) -> list[int]:
@@ -41,6 +47,31 @@ class PadFamily(Family):
 
     def typical(self, case: Case) -> list[Case]:
         return [typical_pad(case)]
+
+    def dials(self, case: Case) -> list[Dial]:
+        axes = pad_axes(case)
+
+        def turned(position: int, side: int, amount: int) -> Case:
+            before, after = axes[position].before, axes[position].after
+            return with_amounts(case, {position: (before, amount) if side else (amount, after)})
+
+        return super().dials(case) + [
+            Dial(at, amount, 1, partial(turned, at, side))
+            for at, axis in axes.items()
+            for side, amount in enumerate((axis.before, axis.after))
+        ]
+
+    def other_options(self, case: Case) -> Iterator[Case]:
+        yield with_arguments(
+            case, value=ordinary(case.dtype) if call_of(case).value is None else None
+        )
+        yield from without_special_amounts(case)
+
+    def other_sizes(self, case: Case) -> Iterator[Case]:
+        typical = typical_pad(case)
+        yield typical
+        for sides in ((0, 2), (2, 0), (-1, 2), (2, -1), (15, 2), (2, 15)):
+            yield with_amounts(typical, dict.fromkeys(list(pad_axes(case))[:1], sides))
 
     def narrowed(self, case: Case, position: int) -> Case:
         return with_amounts(super().narrowed(case, position), dict.fromkeys(pad_axes(case), (1, 1)))

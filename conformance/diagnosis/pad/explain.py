@@ -10,7 +10,7 @@ from opconform.conformance.diagnosis import values
 from opconform.conformance.diagnosis.fill import wrong_constant
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
-from opconform.conformance.diagnosis.pad.amounts import pad_axes, with_amounts
+from opconform.conformance.diagnosis.pad.amounts import call_of, pad_axes, with_amounts
 from opconform.conformance.diagnosis.planes import mixed_planes
 from opconform.conformance.diagnosis.variations import with_tied_lengths
 from opconform.conformance.judging.comparison import admits, expectation
@@ -111,17 +111,29 @@ def _shifted(trial: Trial) -> Diagnosis | None:
     return None
 
 
+def _changes(mode: str) -> dict[str, Change]:
+    """Each takes away one thing that is special about an amount."""
+    return {
+        "negative": lambda amount, n: amount if amount >= 0 else int(n > 1 or mode != "reflect"),
+        "wide": lambda amount, n: min(amount, max(n - 2, 1)),
+        "zero": lambda amount, n: amount or int(n > 1 or mode != "reflect"),
+    }
+
+
+def _changed(case: Case, side: Change) -> Case | None:
+    axes = pad_axes(case)
+    sides = {at: (side(a.before, a.in_size), side(a.after, a.in_size)) for at, a in axes.items()}
+    same = all(sides[at] == (a.before, a.after) for at, a in axes.items())
+    return None if same else with_amounts(case, sides)
+
+
+def without_special_amounts(case: Case) -> Iterator[Case]:
+    return filter(None, (_changed(case, each) for each in _changes(case.call.mode).values()))
+
+
 def _needed(lab: Lab, trial: Trial) -> Diagnosis | None:
     """What is special about the amounts, if the case passes without it."""
     case, mode, axes = trial.case, trial.case.call.mode, pad_axes(trial.case)
-
-    def changed(side: Change) -> Case | None:
-        sides = {
-            at: (side(a.before, a.in_size), side(a.after, a.in_size)) for at, a in axes.items()
-        }
-        same = all(sides[at] == (a.before, a.after) for at, a in axes.items())
-        return None if same else with_amounts(case, sides)
-
     wraps = mode in ("reflect", "circular")
     crops = Explanation(
         "negative-pad", "a negative amount is mishandled", _FIXES[mode], "pad.crop.1"
@@ -140,21 +152,21 @@ def _needed(lab: Lab, trial: Trial) -> Diagnosis | None:
         zero = Explanation(
             "refuses-valid", "it refuses a side of width 0", follows=("wrap", "border")
         )
-    changes: list[tuple[Explanation, Change]] = [
-        (crops, lambda amount, n: amount if amount >= 0 else int(n > 1 or mode != "reflect")),
-        (wide, lambda amount, n: min(amount, max(n - 2, 1))),
-        (zero, lambda amount, n: amount or int(n > 1 or mode != "reflect")),
-    ]
+    named = {"negative": crops, "wide": wide, "zero": zero}
     units = {at: 5 for at, axis in axes.items() if axis.in_size == 1}
-    if units and not _crops(case) and lab.passes(with_tied_lengths(case, units)):
+    # An amount is wide beside a length of 1, so the longer twin keeps it as wide.
+    wider = {at: (5 * axes[at].before, 5 * axes[at].after) for at in units}
+    longer = with_tied_lengths(case, units)
+    if units and not _crops(case) and lab.passes(longer, with_amounts(longer, wider)):
         why = Explanation("unit-axis", "an axis of length 1 is mishandled", _FIXES[mode])
         return Diagnosis(replace(why, follows=("wrap", "border")))
     # Each change is kept, so that a case with two special amounts is put down to the last needed.
-    for why, change in changes:
-        if (other := changed(change)) is not None:
+    for name, change in _changes(mode).items():
+        if (other := _changed(case, change)) is not None:
             if lab.passes(other):
-                return Diagnosis(why)
-            case, axes = other, pad_axes(other)
+                measured = f"it is right with the amounts {call_of(other).pad}"
+                return Diagnosis(named[name], measured=measured)
+            case = other
     return None
 
 

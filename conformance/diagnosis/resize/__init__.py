@@ -2,33 +2,37 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
+from typing import ClassVar
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis.family import Family
+from opconform.conformance.diagnosis.family import Dial, Family
 from opconform.conformance.diagnosis.fill import accepts_uncastable
-from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis.finding import Picture
+from opconform.conformance.diagnosis.gradients import in_backward
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
-from opconform.conformance.diagnosis.resize.explain import explain_resize, typical
+from opconform.conformance.diagnosis.resize.explain import (
+    explain_gradient,
+    explain_resize,
+    shown_before,
+)
 from opconform.conformance.diagnosis.resize.lengths import (
     Pair,
     is_by_scale,
     pairs,
     with_lengths,
     with_pairs,
+    with_scales,
 )
+from opconform.conformance.diagnosis.resize.probes import other_sizes, typical
+from opconform.conformance.diagnosis.resize.tables import pictured
 from opconform.conformance.diagnosis.resize.traits import hidden_by, hiding, traits
 from opconform.conformance.diagnosis.variations import shorter, with_arguments, without_leading_axis
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.judgement import Judgement
-from opconform.spec.resize.interpolate import Interpolate
+from opconform.spec.resize.interpolate import ANTIALIASED, MODES, Interpolate
 
 _TINY_PAIRS = ((1, 1), (2, 2), (2, 1), (1, 2), (2, 3), (3, 2), (2, 4), (4, 2), (3, 4), (4, 3))
-_WRONG_LENGTH = Explanation(
-    "output-size",
-    "the output length is rounded wrongly",
-    "out = floor(in * scale_factor), with the product in float64",
-    "resize.size.1",
-)
 
 
 def _smaller_pairs(n: int, m: int, least: int) -> Iterator[Pair]:
@@ -44,6 +48,10 @@ def _smaller_pairs(n: int, m: int, least: int) -> Iterator[Pair]:
 
 class ResizeFamily(Family):
     incidental = ("without", "recompute")
+    causes_of_rules: ClassVar[Mapping[str, str]] = {
+        "quirk.nearest.1": "index-rounding",
+        "quirk.snap.1": "precision",
+    }
 
     def worked_axes(self, case: Case) -> Collection[int]:
         return pairs(case)
@@ -72,10 +80,21 @@ class ResizeFamily(Family):
     def typical(self, case: Case) -> list[Case]:
         return typical(case) if pairs(case) else []
 
-    def scaled_down(self, case: Case, smaller: Mapping[int, int]) -> Case:
-        case = with_lengths(case, {at: smaller[case.shape[at]] for at in self.plain_axes(case)})
-        resized = {at: (smaller[n], smaller[m]) for at, (n, m) in pairs(case).items()}
-        return with_pairs(case, resized) if resized else case
+    def dials(self, case: Case) -> list[Dial]:
+        resized = pairs(case)
+        if is_by_scale(case):
+            return super().dials(case)
+
+        def turned(position: int, side: int, length: int) -> Case:
+            n, m = resized[position]
+            return with_pairs(case, {position: (n, length) if side else (length, m)})
+
+        # The least lengths differ, or the call would become a copy.
+        return [dial for dial in super().dials(case) if dial.axis not in resized] + [
+            Dial(at, pair[side], least, partial(turned, at, side))
+            for at, pair in resized.items()
+            for side, least in enumerate((3, 2))
+        ]
 
     def small_twin(self, case: Case) -> Case:
         resized = {at: (7, 13) if n < m else (13, 7) for at, (n, m) in pairs(case).items()}
@@ -99,17 +118,47 @@ class ResizeFamily(Family):
     def traits(self, case: Case) -> Mapping[str, object]:
         return traits(case)
 
+    def other_options(self, case: Case) -> Iterator[Case]:
+        call = case.call
+        if not isinstance(call, Interpolate):
+            return
+        yield with_arguments(case, align_corners=not call.align_corners or None)
+        yield with_arguments(case, antialias=not call.antialias)
+        if is_by_scale(case):
+            yield with_pairs(case, {})
+            yield with_arguments(case, recompute_scale_factor=not call.recompute_scale_factor)
+        else:
+            yield with_scales(case, tuple(m / n for n, m in pairs(case).values()))
+
+    def other_sizes(self, case: Case) -> Iterator[Case]:
+        return other_sizes(case) if pairs(case) else iter(())
+
+    def in_mode(self, case: Case, mode: str) -> Case:
+        if not isinstance(case.call, Interpolate) or mode not in MODES:
+            return case
+        corners = case.call.align_corners if MODES[mode].interpolates else None
+        antialias = mode == "lanczos" or (case.call.antialias and mode in ANTIALIASED)
+        return with_arguments(case, mode=mode, align_corners=corners, antialias=antialias)
+
     def hiding(self, case: Case) -> set[str]:
         return hiding(case)
 
     def hidden_by(self, cause: str, spared: set[str]) -> list[str]:
         return hidden_by(cause, spared)
 
+    def picture(self, lab: Lab, case: Case) -> Picture | None:
+        failing = filter(lab.fails, [] if case.operator.backward else self.typical(case))
+        return next((pictured(lab, each) for each in failing), None)
+
+    def fit(self, lab: Lab, trial: Trial) -> Diagnosis | None:
+        return shown_before(lab, trial)
+
     def explain(self, lab: Lab, trial: Trial) -> Diagnosis | None:
         return explain_resize(lab, trial)
 
-    def wrong_shape(self, case: Case) -> Explanation | None:
-        return _WRONG_LENGTH if is_by_scale(case) else None
+    def explain_backward(self, lab: Lab, trial: Trial) -> Diagnosis | None:
+        found = explain_gradient(lab, trial)
+        return found and in_backward(found)
 
     def follows(self, case: Case, judgement: Judgement) -> tuple[str, ...]:
         causes = {"output-size": is_by_scale(case), "value-cast": accepts_uncastable(judgement)}

@@ -6,151 +6,96 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.case import NO_OUT, Case
+from opconform.conformance.cases.ids import case_id
+from opconform.conformance.diagnosis import sums
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, on_noise, relative_error
 from opconform.conformance.diagnosis.planes import mixed_planes, some_planes
-from opconform.conformance.diagnosis.resize import impulses, tables
-from opconform.conformance.diagnosis.resize.fitting import PRECISION_FIX
+from opconform.conformance.diagnosis.resize import arithmetic, impulses, tables
+from opconform.conformance.diagnosis.resize.fixes import formula
 from opconform.conformance.diagnosis.resize.lengths import (
     Pair,
+    is_by_scale,
+    lowered,
     pairs,
-    plain_axes,
-    with_lengths,
     with_pairs,
 )
-from opconform.conformance.diagnosis.resize.mistakes import formula
-from opconform.conformance.diagnosis.resize.tables import lowered
-from opconform.conformance.judging.comparison import admits, expectation
+from opconform.conformance.diagnosis.resize.probes import plain, probes, square, typical
+from opconform.conformance.diagnosis.resize.search import Search
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
-from opconform.spec.resize.convention import Rounding
-from opconform.spec.resize.interpolate import Interpolate
-from opconform.spec.resize.plan_answers import gather
-from opconform.spec.resize.taps import coordinates
 
-# Primes, so that no coordinate is a tie.
-_TYPICAL = (13, 29)
-_TYPICAL_VOLUME = (11, 17)
-# Float16 cannot hold its coordinates, while 16.16 fixed point still errs only near a tie.
-_LONG = (2500, 3001)
 _SMALL = 20_000
+_CORNERS_OF_ONE = "with aligned corners, the step is 0 if out is 1"
+_WRONG_LENGTH = Explanation(
+    "output-size",
+    "the output length is rounded wrongly",
+    "out = floor(in * scale_factor), with the product in float64",
+    "resize.size.1",
+)
 
 
-def _plain(case: Case) -> Case:
-    leading = {at: min(max(case.shape[at], 1), 5) for at in plain_axes(case)}
-    return with_lengths(replace(case, data="noise", seed=0), leading)
-
-
-def _square(case: Case, pair: Pair) -> Case:
-    """The pair on the last three resized axes, so that mixing them up does no harm."""
-    resized = list(pairs(case))
-    return with_pairs(
-        _plain(case), dict.fromkeys(resized, (1, 1)) | dict.fromkeys(resized[-3:], pair)
-    )
-
-
-def _alone(case: Case, position: int, pair: Pair) -> Case:
-    return with_pairs(_plain(case), dict.fromkeys(pairs(case), (2, 2)) | {position: pair})
-
-
-def typical(case: Case) -> list[Case]:
-    """Growing and shrinking. The way that the case itself goes comes first."""
-    short, long = _TYPICAL if len(pairs(case)) < 3 else _TYPICAL_VOLUME
-    ways = [(short, long), (long, short)]
-    grows = any(n < m for n, m in pairs(case).values())
-    return [_square(case, pair) for pair in (ways if grows else ways[::-1])]
-
-
-def _at_ties(trial: Trial) -> bool:
-    """Whether each wrong output copies the source on the other side of a near tie."""
-    plan, got = lowered(trial.case), trial.reply.values
-    if not plan.copies or got is None or got.shape != plan.out_shape or not got.size:
-        return False
-    sides = []
-    for position, axis in plan.axes:
-        rounding, c = axis.convention.rounding, coordinates(axis)
-        c += {Rounding.FLOOR: 0.0, Rounding.CEIL: 1.0}.get(rounding, 0.5)
-        slip = np.minimum(2.0**-15 * (np.maximum(c, np.arange(len(c))) + 1), 0.3)
-        indices = (np.floor(c + way * slip).astype(np.int64) for way in (-1, 1))
-        sides.append([(position, index.clip(0, axis.in_size - 1)) for index in indices])
-    unexplained = np.ones(got.shape, bool)
-    for chosen in itertools.product(*sides):
-        wrong = gather(trial.x, chosen).compare(got.astype(trial.x.dtype)).wrong
-        unexplained &= False if wrong is None else wrong
-    return not unexplained.any()
-
-
-def _index_arithmetic(lab: Lab, case: Case) -> Diagnosis:
-    """For a nearest whose formula is right. A long axis tells rounding from a narrow type."""
-    for position in pairs(case):
-        long = _alone(with_lengths(case, dict.fromkeys(plain_axes(case), 1)), position, _LONG)
-        if lab.fails(long) and not _at_ties(lab.trial(long)):
-            summary = (
-                "indices drift on long axes: coordinates are kept in a narrow type, or added up"
-            )
-            return Diagnosis(Explanation("precision", summary, PRECISION_FIX), fitted=True)
-    fix = f"{formula(lowered(case).convention)}, in the convention's own precision and order"
-    if case.operator.witnessed:
-        fix = (
-            f"{formula(lowered(case).convention)}, in integers, or times float32(in) / float32(out)"
-        )
-    summary = "where a coordinate is a whole number, or a hair from one, it picks the other source"
-    return Diagnosis(Explanation("index-rounding", summary, fix), fitted=True)
-
-
-def _ties(lab: Lab, trial: Trial) -> Diagnosis | None:
-    return _index_arithmetic(lab, trial.case) if _at_ties(trial) else None
+def _mistake(lab: Lab, trial: Trial) -> Diagnosis | None:
+    return Search.of(lab).fit(trial)
 
 
 def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
-    case, call = trial.case, trial.case.call
-    if not isinstance(call, Interpolate) or not isinstance(call.scale_factor, tuple):
+    """For a call by scale that does not fail by size."""
+    if not is_by_scale(trial.case) or lab.fails(by_size := with_pairs(trial.case, {})):
         return None
-    if trial.judgement.symptom is not Symptom.VALUES or not lab.passes(with_pairs(case, {})):
+    if found := _mistake(lab, trial) or arithmetic.ties(lab, trial):
+        return found
+    if not lab.passes(by_size) or relative_error(trial) < 1e-3:
         return None
-    ratios = [m / n for n, m in pairs(case).values()]
     summary = "it is right by size, but wrong by scale_factor"
-    fix = "the step is 1 / scale_factor, but in / out with recompute_scale_factor, corners or area"
-    flipped = replace(call, recompute_scale_factor=not call.recompute_scale_factor)
-    fitted = admits(expectation(replace(case, call=flipped), trial.x).answer, trial.reply.values)
-    if (not fitted or np.allclose(ratios, call.scale_factor, rtol=1e-5)) and _at_ties(trial):
-        return None
-    if fitted and call.recompute_scale_factor:
-        summary = "recompute_scale_factor is ignored"
-    elif fitted and all(m in (n, 2 * n) for n, m in pairs(case).values()):
-        summary = "where out is in or 2 * in, it takes a shortcut, though the scale is not 1 or 2"
-        return Diagnosis(Explanation("scale", summary, fix, "resize.step.1"), fitted=True)
-    elif fitted:
-        summary = "the step is in / out, although a scale_factor was given"
     # A narrow type may hold the step of a size exactly, and not that of a scale.
-    follows = () if fitted else ("precision",)
-    return Diagnosis(Explanation("scale", summary, fix, "resize.step.1", follows=follows), fitted)
+    follows = ("precision", "coordinate", "border", "scale")
+    return Diagnosis(Explanation("scale", summary, rule="resize.step.1", follows=follows))
 
 
 def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
+    """For a fault that goes with the length of 1, and not with the ratio or the other length."""
     if relative_error(trial) < 1e-4:
         return None
-    case = trial.case if trial.case.elements < _SMALL else _plain(trial.case)
-    units = {at: pair for at, pair in pairs(case).items() if 1 in pair}
+    case = plain(trial.case)
+    if not (units := {at: pair for at, pair in pairs(case).items() if 1 in pair}):
+        return None
+    if case.elements > _SMALL:
+        case = with_pairs(case, {at: (5, 7) for at in pairs(case) if at not in units})
+    short = {at: (min(n, 7), min(m, 7)) for at, (n, m) in units.items()}
+    if not lab.fails(with_pairs(case, short)):
+        return None
 
-    def lengthened(length: int) -> Case:
+    def lengthened(times: int, more: int) -> Case:
         def longer(own: int, other: int) -> int:
-            return length if own == 1 else min(own, 20) * length + (own != other)
+            return own * times + (more if own > other else 0)
 
-        return with_pairs(case, {at: (longer(n, m), longer(m, n)) for at, (n, m) in units.items()})
+        return with_pairs(case, {at: (longer(n, m), longer(m, n)) for at, (n, m) in short.items()})
 
-    if not units or case.elements > _SMALL or not lab.fails(case):
+    if not lab.passes(lengthened(2, 0), lengthened(2, 1), lengthened(3, 1)):
         return None
-    if not lab.passes(lengthened(2), lengthened(3)):
+    outputs = {at: (n, 2) if m == 1 else (n, m) for at, (n, m) in short.items()}
+    right, measured = lowered(case).convention, "it is right with those axes twice as long"
+    if outputs == short or not lab.passes(with_pairs(case, outputs)):
+        fix = "along an input of length 1, every output is that one source"
+        why = Explanation("unit-axis", "an input length of 1 is mishandled", fix)
+    else:
+        fix = f"a single output follows the same rule as any: {formula(right)}"
+        why = Explanation("unit-axis", "an output length of 1 is mishandled", fix)
+        why = replace(why, fix=_CORNERS_OF_ONE, rule="resize.step.2") if right.corners else why
+    return Diagnosis(why, measured=measured)
+
+
+def _divided_by_zero(trial: Trial) -> Diagnosis | None:
+    """For a kernel that is wrong at typical sizes too, but gives finite values there."""
+    got, case = trial.reply.values, trial.case
+    if got is None or not np.isnan(widen(got)).all() or not np.isfinite(widen(trial.x)).all():
         return None
-    outputs = {at: (n, 2) for at, (n, m) in units.items() if m == 1}
-    side = "output" if outputs and lab.passes(with_pairs(case, outputs)) else "input"
-    right = lowered(case).convention
-    fix = "with aligned corners, the step is 0 if out is 1" if right.corners else formula(right)
-    why = Explanation("unit-axis", f"an {side} length of 1 is mishandled", fix)
-    return Diagnosis(why if not right.corners else replace(why, rule="resize.step.2"))
+    if not (lowered(case).convention.corners and any(m == 1 for _, m in pairs(case).values())):
+        return None
+    return Diagnosis(Explanation("unit-axis", "an output length of 1 gives NaN", _CORNERS_OF_ONE))
 
 
 def _longest(case: Case) -> int:
@@ -168,75 +113,92 @@ def _own_pairs(case: Case) -> Iterator[Pair]:
 def _mixes_axes(lab: Lab, trial: Trial) -> bool:
     """For a case whose own pairs pass as squares."""
     case, lengths = trial.case, pairs(trial.case)
-    if len(set(lengths.values())) < 2 or not lab.passes(_square(case, (5, 7))):
+    if len(set(lengths.values())) < 2 or not lab.passes(square(case, (5, 7))):
         return False
     uneven = dict(zip(lengths, itertools.cycle(((4, 9), (7, 5), (3, 4))), strict=False))
-    others = [with_pairs(_plain(case), uneven)]
+    others = [with_pairs(plain(case), uneven)]
     if all(max(pair) <= _longest(case) for pair in lengths.values()):
-        others.append(with_pairs(_plain(case), {}))
+        others.append(with_pairs(plain(case), {}))
     return any(lab.fails(each) and relative_error(lab.trial(each)) > 0.05 for each in others)
 
 
 def _own_sizes(lab: Lab, trial: Trial) -> Diagnosis | None:
     case = trial.case
     for pair in _own_pairs(case):
-        if lab.fails(square := _square(case, pair)):
-            return tables.analyse(lab, square)
+        if lab.fails(squared := square(case, pair)):
+            return _mistake(lab, lab.trial(squared)) or tables.analyse(lab, squared)
     if _mixes_axes(lab, trial):
         summary = "it is right when all axes have the same sizes, and wrong when they differ"
-        return Diagnosis(Explanation("axes-mixed", summary, tables.MIXED_AXES_FIX))
-    short = all(max(pair) <= impulses.LONGEST for pair in pairs(case).values())
-    if short:
+        return Diagnosis(Explanation("axes-mixed", summary, follows=("axes-mixed",)))
+    if all(max(pair) <= impulses.LONGEST for pair in pairs(case).values()):
         return tables.analyse(lab, case)
-    if tables.is_rounding(trial):
-        return tables.arithmetic(trial)
-    if found := mixed_planes(lab, trial):
-        return found
-    got = trial.reply.values
-    if lowered(case).copies and got is not None and np.isin(widen(got), widen(trial.x)).all():
-        return _index_arithmetic(lab, case)
-    summary = "it is right on short axes, but loses precision on long ones"
-    fix = "keep coordinates and sums in float32 or wider; multiply by the step, do not add it up"
-    return Diagnosis(Explanation("precision", summary, fix, "accuracy.bound.1"))
+    return arithmetic.explain(lab, trial) or mixed_planes(lab, trial)
 
 
-def _sizes_exchanged(trial: Trial) -> Diagnosis | None:
+def _wrong_shape(trial: Trial) -> Diagnosis | None:
     got, expected = trial.reply.values, trial.case.result_shape
-    if got is None or sorted(got.shape) != sorted(expected):
+    if got is None or got.ndim != len(expected):
         return None
-    summary = "the lengths of the result are in the wrong order"
-    return Diagnosis(
-        Explanation("axes-mixed", summary, "size lists the axes outermost first"), True
-    )
+    if sorted(got.shape) == sorted(expected):
+        summary = "the lengths of the result are in the wrong order"
+        why = Explanation("axes-mixed", summary, "size lists the axes outermost first")
+        return Diagnosis(why, fitted=True)
+    is_near = all(abs(a - b) <= 1 for a, b in zip(got.shape[2:], expected[2:], strict=True))
+    is_rounded = is_by_scale(trial.case) and is_near and got.shape[:2] == expected[:2]
+    return Diagnosis(_WRONG_LENGTH, fitted=True) if is_rounded else None
+
+
+def _at_probes(lab: Lab, case: Case) -> list[tuple[Case, Diagnosis | None]]:
+    """Each probe that has wrong values, with the mistake that gives them, up to one with none."""
+    search, found = Search.of(lab), []
+    for probe in probes(case):
+        if lab.fails(probe) and lab.judgement(probe).symptom is Symptom.VALUES:
+            trial = lab.trial(probe)
+            if (key := (_at_probes, case_id(probe))) not in lab.memory:
+                lab.memory[key] = search.shown_before(trial) or search.fit(trial)
+            found.append((trial.case, lab.memory[key]))
+            if lab.memory[key] is None:
+                break
+    return found
+
+
+def shown_before(lab: Lab, trial: Trial) -> Diagnosis | None:
+    """A short cut for the many dense forward cases that have a mistake which is known by now."""
+    case = trial.case
+    if case.layout != "dense" or case.operator.backward or 0 in case.shape + case.forward_shape:
+        return None
+    if trial.judgement.symptom is not Symptom.VALUES or case.out not in ("dense", NO_OUT):
+        return None
+    return Search.of(lab).shown_before(trial)
+
+
+def explain_gradient(lab: Lab, trial: Trial) -> Diagnosis | None:
+    if 0 in trial.case.shape + trial.case.forward_shape:
+        return None
+    _at_probes(lab, trial.case)
+    trial, search = on_noise(lab, trial), Search.of(lab)
+    return search.shown_before(trial) or search.fit(trial)
 
 
 def explain_resize(lab: Lab, trial: Trial) -> Diagnosis | None:
-    case, symptom, got = trial.case, trial.judgement.symptom, trial.reply.values
+    case, symptom = trial.case, trial.judgement.symptom
+    if symptom is Symptom.SHAPE and (shaped := _wrong_shape(trial)):
+        return shaped
     if 0 in case.shape + case.forward_shape:
         return None
     if symptom is not Symptom.VALUES:
-        shaped = _sizes_exchanged(trial) if symptom is Symptom.SHAPE else None
-        by_scale = getattr(case.call, "scale_factor", None) and lab.passes(with_pairs(case, {}))
-        return shaped or (None if by_scale else _unit_axis(lab, trial))
-    probe = next(filter(lab.fails, typical(case)), None)
-    if probe is None or lab.trial(probe).judgement.symptom is not symptom:
-        tests = (some_planes, _scale, _ties, _unit_axis, _own_sizes)
-        return next(filter(None, (test(lab, trial) for test in tests)), None)
-    found = tables.analyse(lab, probe)
-    divided_by_zero = (
-        any(1 in pair for pair in pairs(case).values())
-        and all(
-            each is not None and np.isfinite(widen(each)).all()
-            for each in (trial.x, lab.trial(probe).reply.values)
-        )
-        and got is not None
-        and np.isnan(widen(got)).all()
-    )
-    if divided_by_zero:
-        why = Explanation(
-            "unit-axis",
-            "a length of 1 gives NaN",
-            "with aligned corners, the step is 0 if out is 1",
-        )
-        return Diagnosis(why)
-    return found
+        by_scale = is_by_scale(case) and not lab.fails(with_pairs(case, {}))
+        return None if by_scale else _unit_axis(lab, trial)
+    failing, trial = _at_probes(lab, case), on_noise(lab, trial)
+    if found := Search.of(lab).shown_before(trial):
+        return found
+    sized = [(probe, found) for probe, found in failing if not is_by_scale(probe)]
+    if not sized and lab.passes(*typical(case)):
+        tests = (some_planes, _scale, arithmetic.ties, _unit_axis, _mistake, sums.dropped_taps)
+        return next(filter(None, (test(lab, trial) for test in (*tests, _own_sizes))), None)
+    if found := _divided_by_zero(trial):
+        return found
+    unknown = [probe for probe, found in sized or failing if found is None]
+    if unknown:
+        return tables.analyse(lab, unknown[0])
+    return _mistake(lab, trial) or arithmetic.ties(lab, trial) or arithmetic.explain(lab, trial)

@@ -6,16 +6,16 @@ import numpy as np
 
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis
+from opconform.conformance.diagnosis.resize.fixes import filter_fix, formula, precision_fix
 from opconform.conformance.diagnosis.resize.impulses import Reading
-from opconform.conformance.diagnosis.resize.mistakes import filter_fix, formula, mistakes
 from opconform.spec.dtypes import Array
-from opconform.spec.resize.convention import Axis, Border, Filter, Integer, Rounding
+from opconform.spec.resize.convention import Axis, Filter, Integer, Rounding
 from opconform.spec.resize.taps import coordinates, filter_weight, nearest_index, span, taps
 
 # The most that bfloat16, the coarsest float, moves a coordinate, as a share of its size.
 _COARSEST = 2.0**-7
 _UNSMOOTHED = (Filter.NEAREST, Filter.BINS, Filter.WINDOW)
-PRECISION_FIX = "work out coordinates and weights in float32 or wider, whatever the dtype"
+_MOST_TERMS = 5
 
 
 def matrix(axis: Axis) -> Array:
@@ -41,20 +41,22 @@ def differs(reading: Reading, axis: Axis) -> bool:
     return _distance(reading.weights, axis, inner_rows(axis)) > reading.noise
 
 
-def _known_mistake(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
-    rows, scored = inner_rows(axis), []
-    for why, wrong in mistakes(mode, axis.convention):
-        other = replace(axis, convention=wrong)
-        if not (wrong.border is Border.DROP and other.leaves_input):
-            shared = rows & inner_rows(other)
-            scored.append(
-                (_distance(reading.weights, other, shared if shared.any() else rows), why)
-            )
-    best = min(distance for distance, _ in scored)
-    # Where two fit alike, the likelier comes first.
-    why = next(why for distance, why in scored if distance <= best + reading.noise / 8)
-    closer = 2 * best < _distance(reading.weights, axis, rows)
-    return Diagnosis(why, fitted=True) if best <= reading.noise and closer else None
+def _row(weights: Array, noise: float) -> str:
+    sources = np.flatnonzero(~(np.abs(weights) <= noise))
+    terms = [f"{weights[at]:.3g} * x[{at}]" for at in sources[:_MOST_TERMS]]
+    row = " + ".join([*terms, "..."] if len(sources) > _MOST_TERMS else terms)
+    return row.replace("+ -", "- ") or "0"
+
+
+def first_wrong_row(reading: Reading, axis: Axis) -> str:
+    """In words, away from the border if there is one there. "" if all are right."""
+    right = matrix(axis)
+    wrong = ~(np.abs(reading.weights - right) <= reading.noise).all(axis=1)
+    if not wrong.any():
+        return ""
+    at = int((wrong * (1 + inner_rows(axis))).argmax())
+    got, expected = (_row(each[at], reading.noise) for each in (reading.weights, right))
+    return f"for {axis.in_size} -> {axis.out_size}, output {at} is {got}, and not {expected}"
 
 
 def _line(outputs: Array, positions: Array) -> tuple[float, float, float]:
@@ -81,8 +83,8 @@ def _moved(axis: Axis, slope: float, intercept: float, digits: int) -> Diagnosis
 
 
 def _imprecise() -> Diagnosis:
-    summary = "coordinates or weights are rounded to a narrow type"
-    return Diagnosis(Explanation("precision", summary, PRECISION_FIX, "accuracy.bound.1"))
+    summary, fix = "coordinates are rounded to a narrow type", precision_fix("float32")
+    return Diagnosis(Explanation("precision", summary, fix, "accuracy.bound.1"))
 
 
 def _wrong_index(index: Array, axis: Axis) -> Diagnosis | None:
@@ -114,6 +116,7 @@ def _centres(weights: Array, axis: Axis) -> tuple[Array, float]:
     return centres, float(misses.min(axis=1).max())
 
 
+@np.errstate(all="ignore")
 def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
     weights, noise, right = reading.weights, reading.noise, axis.convention
     rows = inner_rows(axis)
@@ -130,8 +133,9 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
             return _moved(axis, slope, intercept, 3)
         if miss <= max(2 * noise, 0.01) and (moved <= _COARSEST * (np.abs(c) + 2)).all():
             return _imprecise()
-    if _distance(weights, axis, rows) < 0.01:
-        return _imprecise()
+        if miss <= 2 * noise:
+            summary = "the filter is right, but it stands at the wrong coordinates"
+            return Diagnosis(Explanation("coordinate", summary, formula(right)))
     sums = weights[rows].sum(axis=1)
     spread = (
         np.abs(np.arange(axis.in_size) - c[:, None]) > axis.steps.radius + 3 * axis.steps.stretch
@@ -141,10 +145,16 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
     summary = "the weights are not those of the filter"
     if np.abs(sums - 1).max() > 4 * noise:
         summary = f"an output's weights sum to {sums[np.abs(sums - 1).argmax()]:.3g}, not 1"
-    return Diagnosis(Explanation("filter", summary, filter_fix(right)))
+    centres, right_centres = (
+        each[rows] @ np.arange(axis.in_size) for each in (weights, matrix(axis))
+    )
+    fix = filter_fix(right)
+    if right.filter not in _UNSMOOTHED and np.abs(centres / sums - right_centres).max() > 0.15:
+        fix = f"{formula(right)}; {fix}"
+    return Diagnosis(Explanation("filter", summary, fix))
 
 
-def _unknown_mistake(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
+def _by_shape(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
     weights, rows = reading.weights, inner_rows(axis)
     index = np.nan_to_num(weights).argmax(axis=1)
     copies = np.abs(weights - np.eye(axis.in_size)[index])[rows].max() <= reading.noise
@@ -172,7 +182,7 @@ def fit(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
     weights, rows = reading.weights, inner_rows(axis)
     if not np.isfinite(weights[rows]).all():
         return None
-    found = _known_mistake(reading, axis, mode) or _unknown_mistake(reading, axis, mode)
+    found = _by_shape(reading, axis, mode)
     few_taps = axis.convention.filter is Filter.BINS and axis.in_size < axis.out_size
     if found and few_taps and found.why.cause == "mode":
         # When area enlarges, it is so close to nearest that wrong bins can make it that.

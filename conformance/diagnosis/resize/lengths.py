@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis.variations import put
+from opconform.conformance.diagnosis.variations import put, with_arguments
+from opconform.spec.dtypes import DTYPES
 from opconform.spec.resize.by_convention import ByConvention
-from opconform.spec.resize.convention import Convention
+from opconform.spec.resize.convention import Convention, Resize
 from opconform.spec.resize.interpolate import Interpolate
 
 Pair = tuple[int, int]
@@ -26,6 +29,19 @@ def pairs(case: Case) -> dict[int, Pair]:
 
 def is_by_scale(case: Case) -> bool:
     return isinstance(case.call, Interpolate) and case.call.scale_factor is not None
+
+
+def given_scales(case: Case) -> dict[int, float]:
+    """By position, whether or not they set the step."""
+    given = getattr(case.call, "scale_factor", None)
+    if given is None:
+        return {}
+    return dict(zip(pairs(case), np.broadcast_to(given, len(pairs(case))).tolist(), strict=True))
+
+
+def lowered(case: Case) -> Resize:
+    assert isinstance(case.call, Interpolate | ByConvention)
+    return case.call.lower(case.shape, DTYPES[case.dtype], backward=case.operator.backward)
 
 
 def plain_axes(case: Case) -> list[int]:
@@ -49,3 +65,7 @@ def with_pairs(case: Case, changes: Mapping[int, Pair]) -> Case:
     out = put(case.forward_shape, {at: m for at, (_, m) in changes.items()})
     shape = put(case.shape, {at: n for at, (n, _) in changes.items()})
     return replace(case, shape=shape, call=case.call.sized(out))
+
+
+def with_scales(case: Case, scales: tuple[float, ...]) -> Case:
+    return with_arguments(case, size=None, scale_factor=scales)

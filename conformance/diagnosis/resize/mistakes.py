@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.spec.resize.convention import Border, Convention, Coordinate, Filter, Rounding
+from opconform.conformance.diagnosis.resize.fixes import filter_fix, formula
+from opconform.spec.resize.convention import Convention, Coordinate, Filter, Rounding
 
-Mistake = tuple[Explanation, Convention]
+_Named = tuple[Explanation, Convention]
 
 _FILTER_NAMES = {
     Filter.NEAREST: "nearest",
@@ -15,22 +16,6 @@ _FILTER_NAMES = {
     Filter.LANCZOS: "lanczos",
     Filter.BINS: "area",
 }
-
-
-def formula(right: Convention) -> str:
-    """The right coordinate, as a fix."""
-    step = "(in - 1) / (out - 1)" if right.corners else "in / out"
-    position = "i" if right.coordinate is Coordinate.TOP_LEFT else "(i + 0.5)"
-    coordinate = f"{position} * {step}"
-    if right.coordinate is Coordinate.HALF_PIXEL:
-        coordinate += " - 0.5"
-    if right.filter is Filter.NEAREST:
-        rounding = right.rounding.value
-        name = f"round-{rounding}" if "half" in rounding else rounding
-        return f"source = {name}({coordinate})"
-    if right.filter is Filter.BINS:
-        return "the mean of sources floor(i * in / out) to ceil((i + 1) * in / out) - 1"
-    return f"coordinate = {coordinate}"
 
 
 def contrasts(found: Convention, right: Convention) -> list[str]:
@@ -45,27 +30,7 @@ def contrasts(found: Convention, right: Convention) -> list[str]:
     return lines or ["only rounding differs: of the coordinates, or of the result"]
 
 
-def border_fix(right: Convention) -> str:
-    if right.filter is Filter.NEAREST:
-        return "clamp the index to 0 .. in - 1"
-    if right.filter is Filter.BINS:
-        return formula(right)
-    return {
-        Border.DROP: "drop the taps outside the input, and rescale the others to sum to 1",
-        Border.CONSTANT: "a tap outside the input reads the border's constant, as a stored value",
-    }.get(right.border, "clamp each tap's index to 0 .. in - 1, so that it reads the edge element")
-
-
-def filter_fix(right: Convention) -> str:
-    widened = "; widen it by in / out when shrinking" if right.antialias else ""
-    return {
-        Filter.LINEAR: f"weights 1 - t and t, where t is the coordinate's fraction{widened}",
-        Filter.CUBIC: f"cubic convolution with a = {right.cubic_a}, and no clamp{widened}",
-        Filter.LANCZOS: f"sinc(d) * sinc(d / {right.lobes}) below {right.lobes}{widened}",
-    }.get(right.filter, formula(right))
-
-
-def _coordinates(mode: str, right: Convention) -> Iterator[Mistake]:
+def _coordinates(mode: str, right: Convention) -> Iterator[_Named]:
     nearest = right.filter is Filter.NEAREST
     centred = Coordinate.CENTRE if nearest else Coordinate.HALF_PIXEL
     plain = replace(right, corners=False, rounding=Rounding.FLOOR)
@@ -97,7 +62,7 @@ def _coordinates(mode: str, right: Convention) -> Iterator[Mistake]:
                 "aligned corners keep the half-pixel offset",
                 replace(right, coordinate=centred),
             ),
-            ("corners", "with antialias, the corners are really aligned", aligned),
+            ("corners", "with antialias and aligned corners, it drops the half pixel", aligned),
         ]
     if nearest:
         for words, rounding in (
@@ -113,7 +78,7 @@ def _coordinates(mode: str, right: Convention) -> Iterator[Mistake]:
         yield Explanation("coordinate", summary, formula(right), mechanism=mechanism), wrong
 
 
-def _filters(right: Convention) -> Iterator[Mistake]:
+def _filters(right: Convention) -> Iterator[_Named]:
     known = []
     if right.filter is Filter.CUBIC:
         known += [
@@ -142,7 +107,7 @@ def _filters(right: Convention) -> Iterator[Mistake]:
         yield Explanation("filter", summary, filter_fix(right), mechanism=mechanism), wrong
 
 
-def _modes(mode: str, right: Convention) -> Iterator[Mistake]:
+def _modes(mode: str, right: Convention) -> Iterator[_Named]:
     for filter, name in _FILTER_NAMES.items():
         if filter is right.filter:
             continue
@@ -163,15 +128,9 @@ def _modes(mode: str, right: Convention) -> Iterator[Mistake]:
                 )
 
 
-def mistakes(mode: str, right: Convention) -> Iterator[Mistake]:
+def wrong_conventions(mode: str, right: Convention) -> Iterator[_Named]:
     """The likelier first. Some may equal the right convention, which a wrong table never fits."""
     if right.filter not in (Filter.BINS, Filter.WINDOW):
         yield from _coordinates(mode, right)
     yield from _filters(right)
     yield from _modes(mode, right)
-
-
-def wrong_borders(right: Convention) -> Iterator[tuple[str, Convention]]:
-    yield "taps outside the input read 0", replace(right, border=Border.CONSTANT, constant=0)
-    yield "taps outside the input are dropped", replace(right, border=Border.DROP)
-    yield "taps outside the input read the edge", replace(right, border=Border.REPLICATE)

@@ -1,34 +1,27 @@
 """The analysis of a short failing resize: its border, and then the table of each axis."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.cases.ids import case_id
-from opconform.conformance.diagnosis.finding import Explanation
+from opconform.conformance.diagnosis import sums
+from opconform.conformance.diagnosis.finding import Explanation, Picture
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
 from opconform.conformance.diagnosis.pictures import picture
 from opconform.conformance.diagnosis.planes import mixed_planes
-from opconform.conformance.diagnosis.resize import fitting, impulses
-from opconform.conformance.diagnosis.resize.mistakes import border_fix, wrong_borders
-from opconform.conformance.diagnosis.values import altered_copies
-from opconform.conformance.judging.comparison import admits
+from opconform.conformance.diagnosis.resize import arithmetic, fitting, impulses
+from opconform.conformance.diagnosis.resize.fixes import MIXED_AXES_FIX, border_fix
+from opconform.conformance.diagnosis.resize.impulses import Reading
+from opconform.conformance.diagnosis.resize.lengths import lowered
 from opconform.conformance.judging.judge import Trial
 from opconform.spec.answers import widen
-from opconform.spec.dtypes import DTYPES, Array, is_integral, value_range
-from opconform.spec.resize.by_convention import ByConvention
-from opconform.spec.resize.convention import Convention, Filter, Resize
-from opconform.spec.resize.interpolate import Interpolate
-from opconform.spec.resize.plan_answers import answer, at_border
+from opconform.spec.dtypes import DTYPES, Array, value_range
+from opconform.spec.resize.convention import Axis, Resize
+from opconform.spec.resize.plan_answers import at_border
 from opconform.spec.resize.taps import span
-
-MIXED_AXES_FIX = "give each axis its own input length, output length and step"
-
-
-def lowered(case: Case) -> Resize:
-    assert isinstance(case.call, Interpolate | ByConvention)
-    return case.call.lower(case.shape, DTYPES[case.dtype])
 
 
 def _near_edge(plan: Resize) -> Array:
@@ -42,29 +35,45 @@ def _near_edge(plan: Resize) -> Array:
     return marked
 
 
-def _with(plan: Resize, convention: Convention) -> Resize:
-    return replace(plan, axes=tuple((at, replace(a, convention=convention)) for at, a in plan.axes))
+def _readings(lab: Lab, case: Case, wrong: Array) -> Iterator[tuple[int, Axis, Reading]]:
+    # A line through the middle of a plane that is wrong keeps clear of the other axes' borders.
+    line = list(map(int, np.unravel_index(int(wrong.argmax()), wrong.shape)))
+    for position, axis in lowered(case).axes:
+        line[position] = axis.out_size // 2
+    for position, axis in lowered(case).axes:
+        if reading := impulses.read(lab, case, position, tuple(line)):
+            yield position - wrong.ndim, axis, reading
 
 
-def is_rounding(trial: Trial) -> bool:
-    """Whether integers are off by so little that it says nothing about where they came from."""
-    found = trial.judgement.difference
-    inexact = is_integral(trial.x.dtype) and not lowered(trial.case).copies
-    return inexact and found is not None and found.largest_error <= 2
+def _picture(position: int, axis: Axis, reading: Reading) -> Picture:
+    caption = f"Taps of axis {position}, {axis.in_size} -> {axis.out_size}"
+    return picture(caption, fitting.matrix(axis), reading.weights)
 
 
-def _border(trial: Trial, plan: Resize, wrong: Array) -> Diagnosis | None:
-    edge, right = _near_edge(plan), plan.convention
-    if (wrong & ~edge).any() or edge.mean() > 0.9 or is_rounding(trial):
+def pictured(lab: Lab, case: Case) -> Picture | None:
+    """The first table of a short failing case that differs from the right one."""
+    if (key := (pictured, case_id(case))) not in lab.memory:
+        wrong = wrong_mask(lab.trial(case))
+        readings = () if wrong is None else _readings(lab, case, wrong)
+        differing = (each for each in readings if fitting.first_wrong_row(each[2], each[1]))
+        lab.memory[key] = next((_picture(*each) for each in differing), None)
+    found: Picture | None = lab.memory[key]
+    return found
+
+
+def _border(lab: Lab, trial: Trial, wrong: Array) -> Diagnosis | None:
+    """No known border gives this output, so it is measured, and has a fix only if that is plain."""
+    plan, got = lowered(trial.case), trial.reply.values
+    edge = _near_edge(plan)
+    if (wrong & ~edge).any() or edge.mean() > 0.9 or arithmetic.is_rounding(trial):
         return None
-    summary = "only outputs at the edge are wrong"
-    got = trial.reply.values
     if got is not None and not np.isfinite(widen(got)).all():
         summary = "outputs at the edge read memory outside the input, or are never written"
-    for words, other in wrong_borders(right) if right.filter is not Filter.NEAREST else ():
-        if not right.is_fixed and admits(answer(trial.x, _with(plan, other)), got):
-            summary = words
-    return Diagnosis(Explanation("border", summary, border_fix(right)), fitted=True)
+        fix = f"write every output, and {border_fix(plan.convention)}"
+        return Diagnosis(Explanation("border", summary, fix), fitted=True)
+    rows = (fitting.first_wrong_row(r, axis) for _, axis, r in _readings(lab, trial.case, wrong))
+    why = Explanation("border", "only outputs at the edge are wrong", follows=("border",))
+    return Diagnosis(why, measured=next(filter(None, rows), ""), taps=pictured(lab, trial.case))
 
 
 def _offset(lab: Lab, case: Case) -> Diagnosis | None:
@@ -85,65 +94,37 @@ def _offset(lab: Lab, case: Case) -> Diagnosis | None:
     return Diagnosis(Explanation("value-cast", summary, fix), fitted=True)
 
 
-def arithmetic(trial: Trial) -> Diagnosis | None:
-    """For a case whose taps are right."""
-    case, error = trial.case, relative_error(trial)
-    if lowered(case).copies:
-        return altered_copies(trial)
-    if not is_integral(DTYPES[case.dtype]):
-        why = Explanation(
-            "precision",
-            "the taps are right, but the arithmetic is less precise than the dtype allows",
-            "keep coordinates, weights and sums in float32 or wider, and round once at the end",
-            "accuracy.bound.1",
-        )
-        return Diagnosis(why) if error < 0.05 else None
-    convention = lowered(case).convention
-    fix = f"round by {convention.integer} and saturate (opconform spec convention.integer)"
-    if case.operator.witnessed:
-        fix = "use PyTorch's fixed point (opconform spec resize.uint8)"
-    summary = "the taps are right, but integers are rounded in another way"
-    if error > 0.5:
-        summary = "the taps are right, but a result beyond the dtype's range does not saturate"
-    return Diagnosis(Explanation("integer-rounding", summary, fix), fitted=True)
-
-
-def _tables(lab: Lab, trial: Trial, plan: Resize, wrong: Array) -> Diagnosis | None:
+def _tables(lab: Lab, trial: Trial, wrong: Array) -> Diagnosis | None:
     case = trial.case
-    # A line through the middle of a plane that is wrong keeps clear of the other axes' borders.
-    line = list(np.unravel_index(int(wrong.argmax()), wrong.shape))
-    for position, axis in plan.axes:
-        line[position] = np.intp(axis.out_size // 2)
-    for position, axis in plan.axes:
-        reading = impulses.read(lab, case, position, tuple(map(int, line)))
-        if reading is None:
-            return None
+    for position, axis, reading in _readings(lab, case, wrong):
         if not fitting.differs(reading, axis):
             continue
-        mode = case.call.mode.rpartition("/")[2]
-        found = fitting.fit(reading, axis, mode)
+        found = fitting.fit(reading, axis, case.call.mode.rpartition("/")[2])
         if not (found and found.fitted) and not impulses.is_linear(lab, case):
             return None
         if reading.leaks and not (found and found.fitted):
             why = Explanation("axes-mixed", "one axis acts on another", MIXED_AXES_FIX)
             found = Diagnosis(why) if np.isfinite(reading.weights).all() else None
-        caption = f"Taps of axis {position - wrong.ndim}, {axis.in_size} -> {axis.out_size}"
-        taps = picture(caption, fitting.matrix(axis), reading.weights)
-        return found and replace(found, taps=taps)
+        if found and found.why.cause == "filter" and relative_error(trial) < 0.02:
+            found = arithmetic.explain(lab, trial) or found
+        measured = fitting.first_wrong_row(reading, axis)
+        return found and replace(found, taps=_picture(position, axis, reading), measured=measured)
     mixed = mixed_planes(lab, trial) if relative_error(trial) > 0.05 else None
-    return mixed or arithmetic(trial)
+    return mixed or arithmetic.explain(lab, trial)
 
 
 def analyse(lab: Lab, case: Case) -> Diagnosis | None:
-    """For a failing case with no axis longer than `impulses.LONGEST`."""
-    key = case_id(case)
-    if key not in lab.analysed:
-        trial, plan, found = lab.trial(case), lowered(case), None
+    """For a failing case with no axis longer than `impulses.LONGEST`, and no known mistake."""
+    if (key := (analyse, case_id(case))) not in lab.memory:
+        trial, found = lab.trial(case), None
         if (wrong := wrong_mask(trial)) is not None:
             found = (
-                _border(trial, plan, wrong)
+                sums.narrow_sums(lab, trial)
+                or arithmetic.of_integers(lab, trial)
+                or _border(lab, trial, wrong)
                 or _offset(lab, case)
-                or _tables(lab, trial, plan, wrong)
+                or _tables(lab, trial, wrong)
             )
-        lab.analysed[key] = found
-    return lab.analysed[key]
+        lab.memory[key] = found
+    known: Diagnosis | None = lab.memory[key]
+    return known

@@ -1,7 +1,9 @@
 """Plain facts about a resize."""
 
+import math
+
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis.resize.lengths import is_by_scale, pairs
+from opconform.conformance.diagnosis.resize.lengths import given_scales, pairs
 
 # Users' own tests mostly have these, so it helps to know that a fault never shows there.
 _HIDING = ("whole-number ratios", "whole-number enlargements", "enlargements")
@@ -30,13 +32,12 @@ def traits(case: Case) -> dict[str, object]:
 
 def hiding(case: Case) -> set[str]:
     """Those of _HIDING that the case has."""
-    lengths = [pair for pair in pairs(case).values() if min(pair) > 0]
-    exact = not is_by_scale(case) and any(n != m for n, m in lengths)
-    true = (
-        exact and all(max(pair) % min(pair) == 0 for pair in lengths),
-        exact and all(m % n == 0 for n, m in lengths),
-        exact and all(m >= n for n, m in lengths),
-    )
+    scales = given_scales(case)
+    ratios = [scales.get(at, m / n) for at, (n, m) in pairs(case).items() if min(n, m) > 0]
+    changes = any(ratio != 1 for ratio in ratios)
+    whole = all(math.isclose(each := max(ratio, 1 / ratio), round(each)) for ratio in ratios)
+    grows = all(ratio >= 1 for ratio in ratios)
+    true = (changes and whole, changes and whole and grows, changes and grows)
     return {trait for trait, has in zip(_HIDING, true, strict=True) if has}
 
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from kernels import confined, fast_paths, wrong  # noqa: F401
+from kernels import confined, fast_paths, misleading, wrong  # noqa: F401
 from kernels.catalogue import WRONG
 from opconform.conformance.cases.ids import parse_case
 
@@ -14,6 +14,7 @@ CAUSES = {
     *("border", "mode", "strides", "tail", "launch-limit", "precision", "integer-rounding"),
     *("non-finite", "wrap", "negative-pad", "value-cast", "stray-write", "input-modified"),
     *("aliasing", "stale-state", "gradient", "accepts-invalid", "refuses-valid"),
+    *("dropped-taps", "overflow"),
 }
 # The wrong kernels among the fast tests: cheap ones, of several causes and of every family.
 FAST = {
@@ -40,7 +41,7 @@ def test_quick_catches_it_with_one_finding_of_the_right_cause(cli, catalogued, n
     run = cli("check", path, "-k", WRONG[name].select, "--jobs", 1, *scripts, save=True)
     assert run.status == 1
     assert run.causes == [WRONG[name].cause], run.output
-    assert run.findings[0]["cases"] == run.counts["fail"]
+    assert run.findings[0]["cases"] == run.counts["fail"] + run.counts["crash"]
     if scripts and "passes alone" not in run.findings[0]["summary"]:
         assert cli(*shlex.split(run.findings[0]["replay"])[1:]).status == 1
         assert_script_fails_until_mended(path)

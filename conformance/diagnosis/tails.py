@@ -1,4 +1,4 @@
-"""Faults that depend on how many elements there are, in any operator: tails and launch limits."""
+"""Faults that lose the end of an axis, in any operator."""
 
 from dataclasses import replace
 
@@ -12,41 +12,8 @@ from opconform.conformance.judging.judge import Trial
 from opconform.spec.dtypes import Array
 
 _GRID_LIMIT = 65535
-# Fits a signed 16-bit index, yet is long enough for a loss of precision to show.
-_BELOW_LIMITS = 30011
 # A multiple of every vector width and block size.
 _WHOLE_BLOCKS = 1024
-OVERFLOW = Explanation(
-    "launch-limit",
-    "it fails past 2^31 elements or bytes, and not on small arrays",
-    "work out counts, indices and offsets in 64 bits",
-    "call.result.1",
-)
-
-
-def _scaled_down(case: Case) -> Case:
-    lengths = case.shape + case.forward_shape
-    # Lengths that differ must still differ, or the call would become a copy.
-    cut = max(lengths) - _BELOW_LIMITS if max(lengths) > _BELOW_LIMITS else max(lengths) // 3
-    smaller = {n: n - cut if n > 1.5 * cut else n for n in lengths}
-    return family_of(case.op).scaled_down(case, smaller)
-
-
-def launch_limit(lab: Lab, trial: Trial) -> Diagnosis | None:
-    case = trial.case
-    if max(np.prod(case.shape), np.prod(case.forward_shape)) < _GRID_LIMIT:
-        return None
-    smaller = _scaled_down(case)
-    # Sparse data can miss a fault by chance.
-    if not lab.passes(smaller, replace(smaller, data="noise")):
-        return None
-    why = Explanation(
-        "launch-limit",
-        "it fails where an axis, or a product of axes, reaches about 65,536, and not below",
-        "keep indices and strides in 32 bits or more; in CUDA, loop past 65,535 blocks in y and z",
-        "call.result.1",
-    )
-    return Diagnosis(why, fitted=True)
 
 
 def _suffix_start(along: Array) -> int | None:

@@ -1,0 +1,199 @@
+"""Whether each fix, `only` line and `hidden by` line is true, and how much is unexplained.
+
+Run it as `python -m benchmarks.advice [wrong] [resize-numpy] [resize-cuda]`. It forks, so it needs
+Linux. Standard error has a line for each finding, and one for each line that is untrue.
+"""
+
+import importlib
+import multiprocessing
+import os
+import random
+import resource
+import signal
+import sys
+import tomllib
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from tabulate import tabulate
+
+from benchmarks.advice import steps
+from benchmarks.advice.checking import Local
+from benchmarks.mutation.mutants import PLAIN, SUBJECTS, Mutant
+from opconform.conformance import matrix
+from opconform.conformance.cases.case import Case, Cell
+from opconform.conformance.diagnosis.family import family_of
+from opconform.conformance.diagnosis.finding import Finding
+from opconform.conformance.diagnosis.traits import traits
+from opconform.conformance.judging.witness import Witness
+from opconform.conformance.selection.keywords import Expression
+from opconform.spec.operators import OPERATORS
+
+_EQUIVALENT = Path(__file__).parents[1] / "mutation" / "equivalent.toml"
+_WRONG_MODULES = ("wrong", "confined", "fast_paths", "misleading")
+# A mutant is checked on the small cases of the first cell in which it fails.
+_SMALL, _OF_A_CELL, _TO_FIND_A_CELL = 3000, 200, 40
+_DTYPES = ("float32", "uint8", "float16", "int64", "float64")
+_HELD_OUT, _MOST_HELD_OUT_ELEMENTS = 150, 300_000
+_CPU_SECONDS, _MEMORY = 90, 8 * 2**30
+_COLUMNS = ("kernels", "with a cause", "findings", "unexplained", "fix", "only", "hidden by")
+
+
+@dataclass(frozen=True)
+class Faulty:
+    """`is_fix` says whether the fix of a cause would mend it."""
+
+    name: str
+    load: Callable[[], Any]
+    cells: Callable[[Local], dict[Cell, list[Case]]]
+    is_fix: Callable[[str], bool]
+
+
+def _selected(keywords: str, worker: Local) -> dict[Cell, list[Case]]:
+    chosen = Expression(keywords)
+    cells = filter(chosen.may_match, matrix.cells())
+    found = {cell: list(filter(chosen.matches, matrix.cases(cell))) for cell in cells}
+    return {cell: cases for cell, cases in found.items() if cases and _is_offered(cell)}
+
+
+def _is_offered(cell: Cell) -> bool:
+    return OPERATORS[cell.op].family in ("resize", "pad", "fill")
+
+
+def _wrong() -> Iterator[Faulty]:
+    sys.path.insert(0, str(PLAIN.parents[1]))
+    modules = [importlib.import_module(f"kernels.{name}") for name in _WRONG_MODULES]
+
+    def load(make: Callable[[], Any]) -> Any:
+        for name, value in (each for module in modules for each in vars(module).items()):
+            if name.startswith("_") and name.isupper() and isinstance(value, dict):
+                value.clear()
+        return make()
+
+    for name, each in importlib.import_module("kernels.catalogue").WRONG.items():
+        cells = partial(_selected, each.select)
+        yield Faulty(name, partial(load, each.make), cells, each.cause.__eq__)
+
+
+@cache
+def _small_cases() -> dict[Cell, list[Case]]:
+    cells = [cell for cell in matrix.cells() if cell.dtype in _DTYPES and _is_offered(cell)]
+    cells.sort(key=lambda cell: (_DTYPES.index(cell.dtype), OPERATORS[cell.op].backward))
+    found = {}
+    for cell in cells:
+        small = [case for case in matrix.cases(cell) if case.elements <= _SMALL]
+        found[cell] = random.Random(0).sample(small, min(len(small), _OF_A_CELL))
+    return found
+
+
+def _first_failing(worker: Local) -> dict[Cell, list[Case]]:
+    for start, stop in ((0, _TO_FIND_A_CELL), (_TO_FIND_A_CELL, _OF_A_CELL)):
+        for cell, cases in _small_cases().items():
+            if any(each.fails for each in worker.judge(cases[start:stop])):
+                return {cell: cases}
+    return {}
+
+
+def _mutants(subject: str) -> Iterator[Faulty]:
+    groups = tomllib.loads(_EQUIVALENT.read_text("utf-8"))["group"]
+    equivalent = {line for group in groups for line in group["lines"]}
+    _small_cases()
+    mutant: Mutant
+    for mutant in SUBJECTS[subject]().mutants:
+        if mutant.line not in equivalent:
+            is_fix = partial(steps.rewrites, step=steps.changed_step(mutant))
+            yield Faulty(mutant.line, cache(mutant.load), _first_failing, is_fix)
+
+
+def _held_out(cells: list[Cell], is_wanted: Callable[[Case], bool]) -> list[Case]:
+    """Cases of another seed, which the diagnosis has not seen."""
+    cases = [case for cell in cells for case in matrix.cases(cell, seed=1)]
+    cases = [case for case in cases if case.elements < _MOST_HELD_OUT_ELEMENTS and is_wanted(case)]
+    return random.Random(0).sample(cases, min(len(cases), _HELD_OUT))
+
+
+def _breaks(case: Case, conditions: list[str]) -> bool:
+    true = traits(case) | {case.call.mode, case.dtype}
+    return any(each not in true and not true & set(each.split(" or ")) for each in conditions)
+
+
+def _untrue(faulty: Faulty, worker: Local, cells: list[Cell], found: Finding) -> dict[str, object]:
+    """For each line that was printed, what refutes it, if anything does."""
+    lines: dict[str, object] = {}
+    if found.fix:
+        lines["fix"] = not faulty.is_fix(found.cause) and found.fix
+    if found.conditions:
+        lines["only"] = worker.fails(_held_out(cells, lambda c: _breaks(c, found.conditions)))
+    if hidden := set(found.hidden_by):
+        hiding = family_of(found.op).hiding
+        lines["hidden by"] = worker.fails(_held_out(cells, lambda c: bool(hiding(c) & hidden)))
+    return lines
+
+
+def _counts(faulty: Faulty, witness: Witness) -> Counter[str]:
+    if faulty.load() is None:
+        return Counter()
+    worker = Local(faulty.load, witness)
+    cells = faulty.cells(worker)
+    findings = worker.findings(cells)
+    causes = [each.cause for each in findings]
+    counts = Counter(kernels=bool(findings), findings=len(findings))
+    counts["unexplained"] = causes.count("unexplained")
+    counts["with a cause"] = len(causes) > counts["unexplained"]
+    for found in findings:
+        print(f"{faulty.name}: {found.cause} {found.cases}: {found.summary}", file=sys.stderr)
+        # A case that fails by another finding of the same kernel refutes nothing.
+        for line, refuting in _untrue(faulty, worker, list(cells), found).items():
+            if line == "fix" or len(findings) == 1:
+                counts[line] += 1
+                counts[f"true {line}"] += not refuting
+                if refuting:
+                    said = {"only": found.conditions, "hidden by": found.hidden_by}.get(line, "")
+                    print(f"  UNTRUE {line} {said}: {refuting}", file=sys.stderr)
+    return counts
+
+
+def _apart(faulty: Faulty, witness: Witness) -> Counter[str]:
+    """A kernel that crashes or hangs gets no advice, and is only counted."""
+    ours, theirs = multiprocessing.Pipe()
+
+    def child() -> None:
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+        theirs.send(_counts(faulty, witness))
+        sys.stderr.flush()
+        os._exit(0)
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()
+    counts: Counter[str] = Counter(crash=1) if process.exitcode else ours.recv()
+    return counts
+
+
+def main(subjects: list[str]) -> int:
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    witness, rows, untrue = Witness(), [], 0
+    assert witness.installed
+    for subject in subjects or ["wrong", "resize-numpy", "resize-cuda"]:
+        counts: Counter[str] = Counter()
+        for faulty in _wrong() if subject == "wrong" else _mutants(subject):
+            counts.update(_apart(faulty, witness))
+        shares = [f"{counts[f'true {line}']} of {counts[line]}" for line in _COLUMNS[4:]]
+        rows.append([subject, counts["crash"], *(counts[each] for each in _COLUMNS[:4]), *shares])
+        untrue += sum(counts[line] - counts[f"true {line}"] for line in _COLUMNS[4:])
+    headers = ["", "crash or hang", *_COLUMNS[:4], *(f"true `{line}`" for line in _COLUMNS[4:])]
+    print(tabulate(rows, headers, "github"))
+    return int(bool(untrue))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
