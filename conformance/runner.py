@@ -1,7 +1,8 @@
 """A check from start to end: targets and a selection in, a saved run out."""
 
+import math
 import platform
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from threading import Event
@@ -11,11 +12,12 @@ import numpy as np
 
 from opconform import __version__
 from opconform.conformance import matrix
-from opconform.conformance.cases.case import Cell
+from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.cases.ids import case_id
 from opconform.conformance.diagnosis.cell import diagnose
 from opconform.conformance.judging.judgement import Judgement, Verdict
 from opconform.conformance.judging.witness import Installed
+from opconform.conformance.matrix.search import has_own_draws
 from opconform.conformance.results import tally
 from opconform.conformance.results.record import (
     CellCounts,
@@ -27,15 +29,19 @@ from opconform.conformance.results.record import (
     TargetRun,
     departures,
 )
+from opconform.conformance.search.cell import CellSearch, weight
+from opconform.conformance.search.rounds import Rounds
+from opconform.conformance.search.seen import Faults, Seen, seen_in
 from opconform.conformance.selection import gaps
 from opconform.conformance.selection.plan import Batch, Plan
-from opconform.conformance.selection.selection import Selection
+from opconform.conformance.selection.samples import Record
+from opconform.conformance.selection.selection import NO_TIER, Selection
 from opconform.conformance.workers.chunks import pack
 from opconform.conformance.workers.pool import Pool
 from opconform.conformance.workers.worker import Worker
-from opconform.errors import Stopped
+from opconform.errors import Stopped, UsageError
 from opconform.implementations.loading.source import Source
-from opconform.spec.answers import ALLOWANCES
+from opconform.spec.answers import ALLOWANCES, Standing
 
 # Wraps the finished batches of a target, given its name and their number, to show progress.
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
@@ -48,7 +54,8 @@ class RunOptions:
     """Once `stop` is set, a run ends with what it has judged.
 
     `lenient` has the names of the targets whose baselines are older than the refusal of a gap in
-    what is checked. For those, a gap is a note.
+    what is checked. For those, a gap is a note. `records` has what a baseline knows of each target.
+    Without `scouts`, a sample is drawn before any case runs, and may be spent on declined calls.
     """
 
     jobs: int
@@ -58,6 +65,8 @@ class RunOptions:
     progress: Progress = lambda batches, name, count: batches
     stop: Event = field(default_factory=Event)
     lenient: Collection[str] = ()
+    records: Mapping[str, Record] = field(default_factory=dict)
+    scouts: bool = True
 
     def pool(self, source: Source, most_jobs: int = 0) -> Pool:
         allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in self.allow)
@@ -74,18 +83,26 @@ class RunOptions:
 class _Job:
     """One cell. Only `run` holds a worker, so the rest is done while the workers are busy."""
 
-    def __init__(self, batch: Batch, caches: Caches | None, stop: Event) -> None:
-        self._batch, self._stop = batch, stop
-        self._caches = [] if caches is None else [caches.setdefault(id, {}) for id in batch.ids]
-        self._packed = pack(batch.cases, self._caches)
+    def __init__(
+        self,
+        batch: Batch,
+        caches: Caches | None,
+        scouted: Mapping[Case, Judgement],
+        options: RunOptions,
+    ) -> None:
+        self._batch, self._scouted, self._options = batch, scouted, options
+        ids = {c: id for c, id in zip(batch.cases, batch.ids, strict=True) if c not in scouted}
+        self._cases = list(ids)
+        self._caches = [] if caches is None else [caches.setdefault(id, {}) for id in ids.values()]
+        self._packed = pack(self._cases, self._caches)
 
     def run(self, worker: Worker) -> Self:
-        cases = self._batch.cases
-        judged = dict(zip(cases, worker.judge(cases, self._packed), strict=True))
-        for cache, judgement in zip(self._caches, judged.values(), strict=False):
+        fresh = dict(zip(self._cases, worker.judge(self._cases, self._packed), strict=True))
+        for cache, judgement in zip(self._caches, fresh.values(), strict=False):
             if judgement.likeness and judgement.verdict in (Verdict.PASS, Verdict.EXCUSED):
                 cache.setdefault(judgement.likeness, judgement)
-        if self._stop.is_set():
+        judged = {case: fresh.get(case) or self._scouted[case] for case in self._batch.cases}
+        if self._options.stop.is_set():
             judged = {c: each for c, each in judged.items() if each.verdict is not Verdict.NOT_RUN}
             self._batch = self._batch.narrowed(judged.__contains__, whole=False)
         self._judgements = list(judged.values())
@@ -93,11 +110,19 @@ class _Job:
         self._causes = diagnose(worker, at_fault, self._judgements)
         return self
 
+    def seen(self) -> list[Seen]:
+        return seen_in(self._batch.cases, self._judgements, self._causes)
+
     def counts(self) -> CellCounts | None:
         """None if the run was stopped before any of its cases."""
         if not self._judgements:
             return None
         return tally.cell_run(self._batch, self._judgements, self._causes)
+
+
+def _is_declined(case: Case, judgement: Judgement) -> bool:
+    has_answer = case.ruling.standing in (Standing.VALID, Standing.OPTIONAL)
+    return has_answer and not (judgement.computed or judgement.fails)
 
 
 def _subject(source: Source, options: RunOptions, **facts: Any) -> Subject:
@@ -111,10 +136,26 @@ class Loaded:
     """A target in its workers, with the plan of its cases and notes on what that leaves out."""
 
     def __init__(self, source: Source, pool: Pool, selection: Selection, options: RunOptions):
-        self._pool, self._options = pool, options
+        self._pool, self._selection, self._options = pool, selection, options
         self.offer = pool.offer
-        self.plan = Plan(selection, self.offer.operators, self.offer.sample)
-        self.notes = gaps.of_target(source, self.offer, self.plan, source.name in options.lenient)
+        self._name, self._scouted = source.name, dict[Case, Judgement]()
+        # The gaps are those of all that the cases may be drawn from, and are found before any runs.
+        tier = "quick" if selection.search and selection.tier == NO_TIER else selection.tier
+        whole = Plan(replace(selection, tier=tier, sample=None), self.offer.operators)
+        self.notes = gaps.of_target(source, self.offer, whole, source.name in options.lenient)
+        self.plan = Plan(replace(selection, sample=None), self.offer.operators)
+        if (selection.sample or self.offer.sample) and selection.tier != NO_TIER:
+            record, scout = (
+                options.records.get(source.name),
+                self._scout if options.scouts else None,
+            )
+            self.plan = Plan(selection, self.offer.operators, self.offer.sample, record, scout)
+            self.notes += gaps.of_sample(source, self.plan, self._replaced())
+        if bare := sorted({cell.op for cell in self.plan.searched if not has_own_draws(cell)}):
+            self.notes.append(
+                f"The search has no sizes of its own for {', '.join(bare)}, and only varies the "
+                "cases of the matrix."
+            )
         self.environment = environment(pool.installed)
         shard = None
         if selection.shard:
@@ -126,17 +167,77 @@ class Loaded:
             about=self.offer.about,
             lacking=self.plan.lacking,
             sampled_from=self.plan.sampled_from,
+            sampled=self.plan.sampled,
             shard=shard,
         )
 
-    def run(self, cells: Sequence[Cell], caches: Caches | None = None) -> TargetRun:
-        stop, batches = self._options.stop, map(self.plan.batch, cells)
-        jobs = (_Job(batch, caches, stop) for batch in batches if batch.lots)
-        finished = map(_Job.counts, self._pool.each(lambda worker, job: job.run(worker), jobs))
-        shown = self._options.progress(finished, self.subject.name, len(cells))
-        return replace(
-            tally.target_run(self.subject, filter(None, shown)), unfinished=stop.is_set()
+    def _scout(self, cases: Sequence[Case]) -> list[bool]:
+        """The judgements are kept, so that no case of a sample runs twice."""
+
+        def judged(worker: Worker, case: Case) -> tuple[Case, Judgement]:
+            return case, worker.judge([case])[0]
+
+        finished = self._pool.each(judged, cases)
+        self._scouted.update(self._options.progress(finished, self._name, len(cases)))
+        # A run that is stopped has no judgement of some.
+        return [case in self._scouted and _is_declined(case, self._scouted[case]) for case in cases]
+
+    def _replaced(self) -> list[tuple[Case, str]]:
+        """The cases that were scouted and are not in the sample, each with the target's reason."""
+        kept = {case for batch in self.plan.batches() for case in batch}
+        return [(case, each.detail) for case, each in self._scouted.items() if case not in kept]
+
+    @property
+    def cells(self) -> list[Cell]:
+        """Those that have a case, or are to be searched."""
+        return list(dict.fromkeys([*self.plan.cells, *self.plan.searched]))
+
+    def _admits(self, case: Case) -> bool:
+        expression = self._selection.expression
+        if self.offer.signatures[case.op].lacking(case.call):
+            return False
+        return expression is None or expression.matches(case)
+
+    def _search(self, cells: Collection[Cell], seen: list[Seen]) -> list[CellCounts]:
+        """Some of the cells, as a test of pytest has them, get their share of the time."""
+        options, seed, faults = self._options, self._selection.seed, Faults(seen)
+        mine = [cell for cell in self.plan.searched if cell in cells]
+        if not (mine and self._selection.search):
+            return []
+        share = sum(map(weight, mine)) / sum(map(weight, self.plan.searched))
+        seconds = self._selection.search * share
+        searches = [CellSearch(cell, seed, self._admits, faults) for cell in mine]
+        rounds = Rounds(
+            self._pool,
+            searches,
+            seed=seed,
+            timeout=options.timeout,
+            stop=options.stop,
         )
+        list(options.progress(rounds.run(seconds), f"{self._name} (search)", math.ceil(seconds)))
+        found = [search.counts for search in searches if search.counts]
+        if rounds.gave_up:
+            self.notes.append(f"The search of {self._name} ended early: too many crashes or hangs.")
+        elif not (found or options.stop.is_set()) and share == 1:
+            gap = f"the search drew no selected case that {self._name} can take"
+            if not (self.subject.shard or any(self.plan.batches())):
+                raise UsageError(gap)
+            self.notes.append(f"Not checked: {gap}.")
+        return found
+
+    def run(self, cells: Sequence[Cell], caches: Caches | None = None) -> TargetRun:
+        options, planned = self._options, set(self.plan.cells)
+        drawn = [cell for cell in cells if cell in planned]
+        batches = (batch for batch in map(self.plan.batch, drawn) if batch.lots)
+        jobs = (_Job(batch, caches, self._scouted, options) for batch in batches)
+        finished = self._pool.each(lambda worker, job: job.run(worker), jobs)
+        counts, seen = [], []
+        for job in options.progress(finished, self._name, len(drawn)):
+            counts += filter(None, [job.counts()])
+            if self._selection.search:
+                seen += job.seen()
+        counts += self._search(set(cells), seen)
+        return replace(tally.target_run(self.subject, counts), unfinished=options.stop.is_set())
 
 
 @contextmanager
@@ -171,6 +272,7 @@ def chosen(selection: Selection, options: RunOptions) -> Chosen:
         allow=list(options.allow),
         own=list(map(case_id, selection.own)),
         strict=options.strict,
+        search=selection.search,
     )
 
 
@@ -196,10 +298,10 @@ def check(
         try:
             with load(source, selection, options) as loaded:
                 offers.append(loaded.offer)
-                said += loaded.notes
-                if len(offers) == len(sources):
-                    said += gaps.of_run(selection, offers, bool(options.lenient))
-                targets.append(loaded.run(loaded.plan.cells, caches))
+                is_last = len(offers) == len(sources)
+                of_run = gaps.of_run(selection, offers, bool(options.lenient)) if is_last else []
+                targets.append(loaded.run(loaded.cells, caches))
+                said += [*loaded.notes, *of_run]
         except Stopped:
             if not targets:
                 raise

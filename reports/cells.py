@@ -8,7 +8,9 @@ from opconform.conformance.baseline.gate import operator_of
 from opconform.conformance.cases.case import Cell
 from opconform.conformance.results.known import Change, Kind
 from opconform.conformance.results.record import CellCounts, TargetRun
-from opconform.reports import terminal, wording
+from opconform.reports import search_text, terminal, wording
+
+_GRAVEST_FIRST = ("failed", "known", "passed", "unsupported")
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,8 @@ class Result:
 
 
 def name_of(cell: Cell | CellCounts) -> str:
-    return wording.plain("-".join(filter(None, (cell.op, cell.mode, cell.dtype))))
+    search = "search" if isinstance(cell, CellCounts) and cell.searched else ""
+    return wording.plain("-".join(filter(None, (search, cell.op, cell.mode, cell.dtype))))
 
 
 def _changed(name: str, target: TargetRun, changes: list[Change], findings: list[str]) -> Result:
@@ -35,8 +38,10 @@ def of_cell(target: TargetRun, cell: CellCounts) -> Result:
     name, places = name_of(cell), {share.finding for share in cell.shares}
     found = [each for each in wording.listed(target) if each.place in places]
     texts = [terminal.finding(target.name, each.finding) for each in found if not each.known]
-    gate = target.gate
-    if gate and (changes := [each for each in gate.changes if cell.lots.keys() & each.cells]):
+    if cell.searched:
+        texts += filter(None, [search_text.pinning(target, places)])
+    gate, lots = target.gate, {cell.name} if cell.searched else cell.lots.keys()
+    if gate and (changes := [each for each in gate.changes if lots & set(each.cells)]):
         return _changed(name, target, changes, texts)
     if cell.failing:
         causes = (f"{e.finding.cause}: {e.reason or e.finding.summary}" for e in found)
@@ -67,3 +72,10 @@ def results(target: TargetRun) -> Iterator[Result]:
         yield Result("every-case", "failed", "the run was stopped, and is unfinished")
     elif target.is_idle:
         yield Result("any-case", "failed", "the target computed no case at all")
+
+
+def of_test(target: TargetRun) -> Result:
+    """For a target that ran one cell, and perhaps its search: the graver of the two."""
+    every = [of_cell(target, cell) for cell in target.cells] or list(results(target))
+    nothing = Result("", "unsupported", "the search drew no case that the target can take")
+    return min(every, key=lambda each: _GRAVEST_FIRST.index(each.state), default=nothing)

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 
 from opconform.conformance.baseline.editions import as_of
 from opconform.conformance.baseline.gate import compare
+from opconform.conformance.baseline.searches import search_entries
 from opconform.conformance.baseline.update import updated
 from opconform.conformance.results.known import Kind, Known
 from opconform.conformance.results.record import VERDICTS, Run, TargetRun
@@ -45,7 +46,8 @@ def _lots(target: TargetRun) -> set[str]:
 def _target(before: TargetRun, now: TargetRun, old: Run) -> tuple[list[str], bool]:
     edition = min(before.edition, now.edition)
     held = replace(as_of(before, lambda lot: edition), edition=edition)
-    gate = compare(now, updated(Known(), held, old.environment)[0])
+    known = updated(Known(), held, old.environment)[0]
+    gate = compare(now, replace(known, entries=[*known.entries, *search_entries(before)]))
     now, name = replace(now, gate=gate), plain(now.name)
     counts = [
         f"{verdict} {before.counts[verdict]:,} -> {now.counts[verdict]:,}"

@@ -8,8 +8,8 @@ from tabulate import SEPARATING_LINE, tabulate
 
 from opconform.conformance.diagnosis.finding import Finding
 from opconform.conformance.results.known import Change
-from opconform.conformance.results.record import Run, TargetRun
-from opconform.reports import wording
+from opconform.conformance.results.record import SEARCHED, Run, TargetRun
+from opconform.reports import search_text, wording
 from opconform.reports.wording import counted, plain
 from opconform.spec.rules import rules
 
@@ -69,6 +69,8 @@ def changes(target: TargetRun, some: Sequence[Change]) -> str:
 
 def accepting(target: TargetRun) -> str:
     assert target.gate is not None
+    if all(name.startswith(SEARCHED) for each in target.gate.changes for name in each.cells):
+        return "A baseline takes nothing from a search. To accept this, pin it in cases first."
     return f"To accept this: {plain(target.gate.accept)}"
 
 
@@ -102,12 +104,41 @@ def _excused(run: Run) -> Iterator[str]:
         yield tabulate(rows, headers, disable_numparse=True, colalign=align)
 
 
+def _memory_formats(target: TargetRun) -> str:
+    if not target.memory_formats:
+        return ""
+    rows = [(counted(g.cases), g.reason, g.smallest) for g in target.memory_formats]
+    title = f"Note: the memory format of some results of {plain(target.name)} is not PyTorch's"
+    return f"{title}, which is no failure:\n{table(rows)}"
+
+
+def _whole_cells(run: Run) -> str:
+    """Why a gate ran many more cases than the sample that was asked for."""
+    sample = run.selection.sample
+    whole = [t.cases - t.searched for t in run.targets if t.gate and not t.sampled]
+    if not (sample and max(whole, default=0) > 2 * sample):
+        return ""
+    return "The baseline pins whole cells. To pin the sample alone, add --update-baseline once."
+
+
+def _searches(run: Run) -> Iterator[str]:
+    for target in run.targets:
+        if lines := list(filter(None, [search_text.summary(target), search_text.pinning(target)])):
+            yield "\n".join(lines)
+
+
 def remarks(run: Run) -> Iterator[str]:
-    """What was excused or not checked, and what PyTorch itself did."""
+    """What a search did, what was excused or not checked, and what PyTorch itself did."""
+    yield from _searches(run)
+    yield from _asides(run)
+
+
+def _asides(run: Run) -> Iterator[str]:
     yield from (block for some in _in_turn(run) for block in _excused(some))
     for target in run.targets:
         if rows := wording.unsupported(target.unsupported):
             yield f"Unsupported by {plain(target.name)}, so not checked:\n{table(rows)}"
+    yield from filter(None, map(_memory_formats, run.targets))
     if run.witness:
         departures = [(counted(g.cases), g.reason, g.smallest) for g in run.witness]
         yield f"PyTorch itself left the spec, outside every quirk:\n{table(departures)}"
@@ -124,7 +155,7 @@ def render(run: Run) -> str:
         "\n".join([wording.heading(run), *map(plain, run.notes)]),
         *map(_grid, _in_turn(run)),
         about(run),
-        *remarks(run),
+        *_asides(run),
         *(
             finding(target.name, each.finding, each.label)
             for target in run.targets
@@ -132,6 +163,8 @@ def render(run: Run) -> str:
             if not each.known
         ),
         *(block for target in run.targets for block in _gate(target)),
+        *_searches(run),
+        _whole_cells(run),
         "\n".join(f"{plain(target.name)} {wording.outcome(target)}" for target in run.targets),
     ]
     return "\n\n".join(filter(None, blocks))

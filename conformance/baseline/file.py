@@ -12,9 +12,11 @@ from opconform.conformance import matrix
 from opconform.conformance.baseline.document import Address, Document
 from opconform.conformance.baseline.gate import check_edition
 from opconform.conformance.baseline.update import updated
+from opconform.conformance.cases.ids import parse_case
 from opconform.conformance.results.known import Entry, Known
 from opconform.conformance.results.pins import Pin
 from opconform.conformance.results.record import FAILING, Environment, TargetRun
+from opconform.errors import UsageError
 
 FORMAT = 1
 _NEW = f"""\
@@ -70,7 +72,7 @@ class Baseline:
 
     def _known(self, target: str, table: object) -> Known:
         document, address = self._document, ("recorded", target)
-        document.check_keys(address, table, ("versions", "edition", "strict", *_MARKS))
+        document.check_keys(address, table, ("versions", "edition", "strict", "sampled", *_MARKS))
         given = document.convert(address, table, dict[str, Any])
         if "ran" not in given:
             raise document.error(address, f"the table of what ran is missing for {target}")
@@ -97,7 +99,19 @@ class Baseline:
             edition=edition,
             earlier=earlier,
             strict=document.convert((*address, "strict"), given.get("strict", False), bool),
+            sampled=self._sampled((*address, "sampled"), given.get("sampled", {})),
         )
+
+    def _sampled(self, address: Address, table: object) -> dict[str, list[str]]:
+        document, sampled = self._document, {}
+        for name, ids in document.convert(address, table, dict[str, Any]).items():
+            sampled[name] = document.convert((*address, name), ids, list[str])
+            try:
+                for id in sampled[name]:
+                    parse_case(id)
+            except UsageError as error:
+                raise document.error((*address, name), str(error)) from None
+        return sampled
 
     def _add(self, number: int, table: dict[str, Any]) -> None:
         document, address = self._document, ("known", number)
@@ -150,6 +164,9 @@ class Baseline:
             yield from pairs(address, {"versions": known.versions, "edition": known.edition})
             if known.strict:
                 yield from pairs(address, {"strict": True})
+            if known.sampled:
+                yield (*address, "sampled"), f"[{header}.sampled]"
+                yield from pairs((*address, "sampled"), dict(sorted(known.sampled.items())))
             earlier = {name: str(edition) for name, edition in known.earlier.items()}
             # `ran` comes last, so that a file whose end is cut off is seen to be.
             tables = {"earlier": earlier, "unsupported": known.unsupported, "ran": known.ran}

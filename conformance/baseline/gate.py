@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from opconform.conformance.baseline import editions
 from opconform.conformance.baseline.entries import as_entries, pair, varying
+from opconform.conformance.baseline.searches import with_search, without_search
 from opconform.conformance.results.known import Change, Gate, Kind, Known
 from opconform.conformance.results.pins import Lot, Pin, total
 from opconform.conformance.results.record import CellCounts, Chosen, TargetRun
@@ -130,7 +131,7 @@ class _Comparison:
                 yield Change(kind=Kind.DROPPED, before=int(mark.split()[0]), cells=[name])
 
 
-def _joined(changes: Iterator[Change]) -> list[Change]:
+def _joined(changes: list[Change]) -> list[Change]:
     groups = defaultdict(list)
     for change in changes:
         groups[change.kind, change.finding, change.entry].append(change)
@@ -139,7 +140,7 @@ def _joined(changes: Iterator[Change]) -> list[Change]:
             max(group, key=lambda change: max(change.factor, 1 / change.factor)),
             before=sum(change.before for change in group),
             now=sum(change.now for change in group),
-            cells=[name for change in group for name in change.cells],
+            cells=list(dict.fromkeys(name for change in group for name in change.cells)),
         )
         for group in groups.values()
     ]
@@ -151,6 +152,14 @@ def check_whole(target: TargetRun) -> None:
         raise UsageError(
             f"this run has only a part of some cells of {target.name}, and a baseline pins whole "
             "ones: give --baseline to opconform check, which then runs them whole"
+        )
+
+
+def _check_sample(target: TargetRun, known: Known, baseline: str) -> None:
+    if any(known.sampled.get(name) != ids for name, ids in target.sampled.items()):
+        raise UsageError(
+            f"this run has only a part of some cells of {target.name}, and {baseline} does not pin "
+            "that sample: give --baseline to opconform check, which then runs what it pins"
         )
 
 
@@ -186,6 +195,13 @@ def check_strictness(name: str, strict: bool, known: Known, baseline: str) -> No
 
 
 def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "") -> Gate:
+    if any(c.failing != sum(s.part.cases for s in c.shares) for c in target.cells if c.searched):
+        raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
+    gate = with_search(_compare_pins(without_search(target), known, baseline, accept), target)
+    return replace(gate, changes=_joined(gate.changes))
+
+
+def _compare_pins(target: TargetRun, known: Known, baseline: str, accept: str) -> Gate:
     # A failure that is in no pin would pass the gate.
     if any(cell.pinned != cell.failing for cell in target.cells):
         raise UsageError(f"the counts of {target.name} do not add up, so this run is damaged")
@@ -199,7 +215,7 @@ def compare(target: TargetRun, known: Known, baseline: str = "", accept: str = "
         accept=accept,
         known=known,
         entries=comparison.places,
-        changes=_joined(comparison.changes()),
+        changes=list(comparison.changes()),
         unrecorded=len(lots.keys() - known.ran.keys()),
         outdated=sum(known.ran.get(name, lot.ran) != lot.ran for name, lot in lots.items()),
         advice=editions.advice(target, held),
@@ -217,5 +233,6 @@ def held_anew(target: TargetRun) -> TargetRun:
 def gated(target: TargetRun, chosen: Chosen, known: Known, baseline: str) -> TargetRun:
     """The target with its gate. Raises UsageError if it has a cell that was not run whole."""
     check_whole(target)
+    _check_sample(target, known, baseline)
     accept = _accept(target, chosen, baseline)
     return replace(target, gate=compare(target, known, baseline, accept))

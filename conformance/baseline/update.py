@@ -5,8 +5,10 @@ from dataclasses import replace
 from opconform.conformance.baseline.editions import as_of
 from opconform.conformance.baseline.entries import as_entries, pair
 from opconform.conformance.baseline.gate import operator_of
+from opconform.conformance.baseline.searches import without_search
 from opconform.conformance.results.known import Entry, Known
 from opconform.conformance.results.record import Environment, TargetRun
+from opconform.conformance.selection.samples import sample_of
 from opconform.errors import UsageError
 
 
@@ -20,10 +22,16 @@ def updated(
     known: Known, target: TargetRun, environment: Environment
 ) -> tuple[Known, list[int | None]]:
     """What is known now, and for each of its entries the place of the one that it continues."""
+    target = without_search(target)
     lots = {name: lot for cell in target.cells for name, lot in cell.lots.items()}
 
+    # A sample that was drawn again takes the place of the old one.
+    redrawn = set(map(sample_of, target.sampled))
+    sampled = {name: ids for name, ids in known.sampled.items() if sample_of(name) not in redrawn}
+    gone = known.sampled.keys() - sampled.keys() - target.sampled.keys()
+
     def stays(name: str) -> bool:
-        return name not in lots and operator_of(name) not in target.lacking
+        return name not in lots and name not in gone and operator_of(name) not in target.lacking
 
     if known.strict != target.strict and any(map(stays, known.ran)):
         raise UsageError(
@@ -66,6 +74,7 @@ def updated(
     now = Known(
         edition=newest,
         strict=target.strict,
+        sampled=sampled | target.sampled,
         earlier={name: edition for name, edition in editions.items() if edition < newest},
         versions=versions(target, environment),
         entries=[entry for entry, _ in entries],

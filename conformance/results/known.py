@@ -30,7 +30,7 @@ class Known:
     """`ran` and `unsupported` have those fields of each recorded lot.
 
     Lots were recorded with `edition` of the suite, except for those in `earlier`. All were
-    judged alike: `strict` or not.
+    judged alike: `strict` or not. `sampled` has the ids of each lot that is part of a sample.
     """
 
     versions: str = ""
@@ -40,6 +40,7 @@ class Known:
     edition: int = 1
     earlier: dict[str, int] = field(default_factory=dict)
     strict: bool = False
+    sampled: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def oldest_edition(self) -> int:

@@ -3,13 +3,20 @@
 import re
 from dataclasses import dataclass, field
 
-from opconform.conformance.diagnosis.finding import Finding, Part
+from opconform.conformance.diagnosis.finding import Explanation, Finding, Part
 from opconform.conformance.results.known import Gate, Kind
 from opconform.conformance.results.pins import Lot, Pin
 
 FORMAT = 1
 VERDICTS = ("pass", "excused", "fail", "crash", "timeout", "not_run", "unsupported")
 FAILING = ("fail", "crash", "timeout", "not_run")
+# What the name of a cell has in front where its cases are those of a search.
+SEARCHED = "search: "
+
+
+def is_vague(why: Explanation) -> bool:
+    """Whether two different faults may well get this same explanation."""
+    return why.cause in ("unexplained", "crash", "timeout") or not why.mechanism
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,12 +32,18 @@ class Group:
 
 @dataclass(frozen=True, kw_only=True)
 class Share:
-    """A cell's part in the target's finding number `finding`, by layout and by lot."""
+    """A cell's part in the target's finding number `finding`, by layout and by lot.
+
+    That of a search has no pins. If it `repeats` a fault of the matrix, `part` is a copy of one of
+    that fault's. If it is `apart`, it has the cause of such a fault, but not its conditions.
+    """
 
     finding: int = 0
     part: Part
     layouts: dict[str, int]
     pins: dict[str, Pin]
+    repeats: bool = False
+    apart: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +60,14 @@ class Totals:
     """`identical` of the `compared` results had PyTorch's very bits.
 
     `departures` has the cases in which PyTorch itself left the spec, outside every quirk.
+    `memory_formats` has those whose result lies in memory otherwise than PyTorch's.
     """
 
     counts: dict[str, int]
     excused: list[Group]
     unsupported: list[Group]
     departures: list[Group]
+    memory_formats: list[Group] = field(default_factory=list)
     computed: int
     compared: int
     identical: int
@@ -73,7 +88,8 @@ class CellCounts(Totals):
     """All that is kept of a cell, so that shards merge into the very run that they split.
 
     `layouts` has the counts of each layout. A `partial` cell was not run whole. `earlier` has
-    the editions that see less of the cell, the oldest first.
+    the editions that see less of the cell, the oldest first. The fresh cases of a search are
+    counted in `searched` cells of their own, which have no lots.
     """
 
     op: str
@@ -84,6 +100,12 @@ class CellCounts(Totals):
     lots: dict[str, Lot]
     shares: list[Share]
     earlier: list[Earlier] = field(default_factory=list)
+    searched: bool = False
+
+    @property
+    def name(self) -> str:
+        words = " ".join(filter(None, (self.op, self.mode, self.dtype)))
+        return f"{SEARCHED}{words}" if self.searched else words
 
     @property
     def pinned(self) -> int:
@@ -105,7 +127,8 @@ class Subject:
 
     `command` checks it again, and `lacking` has the selected operators that it does not offer.
     `edition` is that of the suite. An `unfinished` target was stopped before all its cases ran.
-    A `strict` one was excused nothing.
+    A `strict` one was excused nothing. `sampled` has the ids of each lot of its sample, also of
+    those that -k or a shard left out.
     """
 
     name: str
@@ -117,6 +140,7 @@ class Subject:
     edition: int = 1
     unfinished: bool = False
     strict: bool = False
+    sampled: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def version(self) -> str:
@@ -130,6 +154,11 @@ class TargetRun(Totals, Subject):
     findings: list[Finding]
     gate: Gate | None = None
     cells: list[CellCounts]
+
+    @property
+    def searched(self) -> int:
+        """The number of its cases that a search drew."""
+        return sum(cell.cases for cell in self.cells if cell.searched)
 
     @property
     def computed_nothing(self) -> bool:
@@ -175,7 +204,7 @@ class Environment:
 
 @dataclass(frozen=True, kw_only=True)
 class Chosen:
-    """`cases` were given instead of the matrix, and `own` beside it."""
+    """`cases` were given instead of the matrix, and `own` beside it. `search` is in seconds."""
 
     tier: str
     seed: int
@@ -186,6 +215,7 @@ class Chosen:
     allow: list[str]
     own: list[str]
     strict: bool = False
+    search: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from opconform.conformance.cases.ids import case_id
 from opconform.conformance.selection.plan import Plan
 from opconform.conformance.selection.selection import Selection
 from opconform.errors import UsageError
-from opconform.implementations.loading.functions import Signature
+from opconform.implementations.loading.functions import Signature, is_newer
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import Offer
 from opconform.spec.answers import Standing
@@ -52,15 +52,22 @@ def _dropped(cases: Sequence[Case]) -> str:
     return f"no {operators} for the case {case_id(cases[0])}{more}"
 
 
+def _useless(source: Source, offer: Offer, operators: set[str]) -> list[str]:
+    selected = dict.fromkeys(each for op, each in offer.signatures.items() if op in operators)
+    return list(filter(None, (_takes_no_call(source, signature) for signature in selected)))
+
+
 def of_functions(source: Source, offer: Offer, operators: set[str], lenient: bool) -> list[str]:
     """Raises UsageError if the function of one of these operators can take no call."""
-    selected = dict.fromkeys(each for op, each in offer.signatures.items() if op in operators)
-    useless = filter(None, (_takes_no_call(source, signature) for signature in selected))
-    return _refused(list(useless), lenient)
+    return _refused(_useless(source, offer, operators), lenient)
 
 
 def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[str]:
     """Notes on what the plan leaves out. Raises UsageError where a pass would mislead."""
+    for operator in plan.lacking:
+        reason = offer.misfits.get(operator) or offer.misfits.get(OPERATORS[operator].gradient_of)
+        if reason and plan.names(operator):
+            raise UsageError(f"{operator} in {source.text} cannot be checked: {reason}")
     for operator in offer.lacking_mode:
         if len(modes := plan.modes(operator)) > 1:
             raise UsageError(
@@ -72,12 +79,36 @@ def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[s
             f"the selection matches no case of {source.text}, "
             f"which offers {', '.join(offer.operators)}"
         )
-    notes = of_functions(source, offer, {cell.op for cell in plan.cells}, lenient)
+    selected = {cell.op for cell in plan.cells}
+    # A target that is older than an operator may hold that name for something else.
+    is_old = not all(map(is_newer, offer.operators))
+    unasked = {op for op in selected if is_old and is_newer(op) and not plan.names(op)}
+    notes = of_functions(source, offer, selected - unasked, lenient)
+    notes += (f"Not checked: {gap}." for gap in _useless(source, offer, unasked))
     if plan.left_out:
         notes.append(f"Not checked: {source.name} has {_dropped(plan.left_out)}.")
     if source.builtin and Path(f"{source.text}.py").is_file():
         notes.append(f"{source.text} is the built-in target. Not checked: {source.text}.py.")
     return [*notes, *offer.doubts]
+
+
+def of_sample(source: Source, plan: Plan, declined: Sequence[tuple[Case, str]]) -> list[str]:
+    """Notes on what a sample leaves out. `declined` has each case it replaced, with the reason."""
+    if not any(plan.batches()):
+        raise UsageError(
+            f"the selection matches no case of the sample that is pinned for {source.name}"
+        )
+    if not declined:
+        return []
+    modes = dict.fromkeys((case.op, case.call.mode) for case, _ in declined)
+    had = {(case.op, case.call.mode) for batch in plan.batches() for case in batch}
+    reason = Counter(why for _, why in declined if why).most_common(1)
+    note = f"Not checked: {len(declined):,} calls that {source.name} declined"
+    note += f", most often with {reason[0][0][:200]!r}." if reason else "."
+    note += " The sample has others in their place."
+    if missing := [" ".join(filter(None, mode)) for mode in modes if mode not in had]:
+        note += f" It has no case of {', '.join(missing)}."
+    return [note]
 
 
 def of_run(selection: Selection, offers: Sequence[Offer], lenient: bool) -> list[str]:

@@ -69,6 +69,14 @@ def _truth(node: ast.expr, true: Collection[str], known: Collection[str]) -> boo
     return decisive if decisive in parts else None if None in parts else not decisive
 
 
+def _wanted(node: ast.expr, is_wanted: bool = True) -> set[object]:
+    if isinstance(node, ast.UnaryOp):
+        return _wanted(node.operand, not is_wanted)
+    if isinstance(node, ast.BoolOp):
+        return {word for value in node.values for word in _wanted(value, is_wanted)}
+    return {node.value} if is_wanted and isinstance(node, ast.Constant) else set()
+
+
 class Expression:
     """Words joined by and, or, not and parentheses. A word matches whole, never a part."""
 
@@ -87,6 +95,15 @@ class Expression:
             raise UsageError(f"-k {text!r}: join words with and, or, not and ( )") from None
         except UsageError as error:
             raise UsageError(f"-k: {error}") from None
+
+    @property
+    def spelling(self) -> str:
+        """The same for expressions that differ only in spaces, parentheses or aliases."""
+        return ast.unparse(self._tree).replace("'", "")
+
+    def names(self, word: str) -> bool:
+        """Whether it asks for this word, as against leaving it out with `not`."""
+        return word in _wanted(self._tree)
 
     def may_match(self, cell: Cell) -> bool:
         return _truth(self._tree, _cell_words(cell), _CELL_WORDS) is not False

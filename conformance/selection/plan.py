@@ -6,9 +6,11 @@ from functools import cached_property
 
 from opconform.conformance import matrix
 from opconform.conformance.cases.case import Case, Cell
-from opconform.conformance.cases.ids import case_id, fingerprint
+from opconform.conformance.cases.ids import case_id, fingerprint, parse_case
+from opconform.conformance.selection import samples
 from opconform.conformance.selection.sampling import lasting_sample, sample
-from opconform.conformance.selection.selection import Selection
+from opconform.conformance.selection.selection import NO_TIER, Selection
+from opconform.conformance.selection.spending import Scout, spend
 from opconform.spec.operators import OPERATORS
 
 
@@ -48,10 +50,18 @@ class Plan:
 
     `stated` is the sample that a target too slow for the matrix runs instead of it. `lacking`
     has the selected operators that it does not offer, and `left_out` the user's own cases of those.
+    `record` is what a baseline has of the target, and `scout` finds the cases that it declines.
+    `sampled` has the ids of each lot of a sample, also of those that -k or a shard leaves out.
+    `searched` has the cells in which to search, which a sample does not narrow.
     """
 
     def __init__(
-        self, selection: Selection, operators: Collection[str], stated: int | None = None
+        self,
+        selection: Selection,
+        operators: Collection[str],
+        stated: int | None = None,
+        record: samples.Record | None = None,
+        scout: Scout | None = None,
     ) -> None:
         self._selection, expression = selection, selection.expression
         self._given, self._own = _by_cell(selection.cases), _by_cell(selection.own)
@@ -60,6 +70,7 @@ class Plan:
         )
         self._fixed: dict[Cell, Batch] = {}
         self.sampled_from: int | None = None
+        self.sampled: dict[str, list[str]] = {}
         own = [c for c in self._own if OPERATORS[c.op].witnessed != selection.by_convention]
         self.cells = [
             cell
@@ -68,11 +79,19 @@ class Plan:
         ]
         self.lacking = sorted({cell.op for cell in self.cells} - set(operators))
         self.cells = [cell for cell in self.cells if cell.op in operators]
+        self.searched = [cell for cell in self.cells if selection.search and cell in self._matrix]
         self.left_out = [case for case in selection.given() if case.op not in operators]
-        if stated and not selection.cases:
-            self._stand_in(selection.sample or stated, operators)
-        elif selection.sample:
-            self._sample(selection.sample)
+        count = selection.sample or stated
+        if selection.cases:
+            if selection.sample:
+                self._sample(selection.sample)
+        elif count and selection.tier != NO_TIER:
+            if chosen := samples.choose(selection, count, record):
+                self._spend(chosen, count, scout)
+            elif stated:
+                self._stand_in(count, operators)
+            else:
+                self._sample(count)
 
     def _lot(self, cell: Cell, *origin: str) -> str:
         seed = [f"seed {self._selection.seed}"] if self._selection.seed else []
@@ -82,7 +101,7 @@ class Plan:
     def _drawn(self, cell: Cell) -> dict[str, list[Case]]:
         """What `full` adds is a lot of its own, so that one baseline serves both tiers."""
         tier, seed = self._selection.tier, self._selection.seed
-        if cell not in self._matrix:
+        if cell not in self._matrix or tier == NO_TIER:
             return {}
         cases = matrix.cases(cell, tier, seed)
         if tier == "quick":
@@ -116,7 +135,7 @@ class Plan:
         every = [case for batch in batches for case in batch.cases]
         if count >= len(every):
             return batches
-        draw = lasting_sample if self._selection.whole or not self._selection.sample else sample
+        draw = lasting_sample if self._selection.whole else sample
         chosen = set(draw(every, count, self._selection.seed))
         picked = [batch.narrowed(chosen.__contains__, whole) for batch in batches]
         if sum(len(batch.cases) for batch in picked) < len(every):
@@ -130,11 +149,29 @@ class Plan:
     def _sample(self, count: int) -> None:
         self._fix(self._pick(list(map(self._generated, self.cells)), count, self._selection.whole))
 
-    def _stand_in(self, count: int, operators: Collection[str]) -> None:
-        """A baseline needs the same sample whatever -k says, so there -k comes second."""
-        if self._selection.expression and not self._selection.whole:
-            self._sample(count)
+    def _spend(self, chosen: samples.Sample, count: int, scout: Scout | None) -> None:
+        expression = self._selection.expression
+        drawn = (case for cell in self.cells for lot in self._drawn(cell).values() for case in lot)
+        every = [case for case in drawn if expression is None or expression.matches(case)]
+        if chosen.ids:
+            cases = list(map(parse_case, chosen.ids))
+        elif count < len(every):
+            spent = spend(every, count, self._selection.seed, scout)
+            cases = [case for case in every if case in spent]
+        elif self._selection.whole:
+            cases = every
+        else:
             return
+        self.sampled_from = len(every) if len(cases) < len(every) else None
+        batches = {cell: Batch(cell, {}) for cell in self.cells}
+        for cell, lot in _by_cell(cases).items():
+            name = " ".join(filter(None, [f"{chosen.name}:", *cell]))
+            self.sampled[name] = list(map(case_id, lot))
+            batches[cell] = self._matching(Batch(cell, {name: lot}))
+        self._fix(batches.values())
+
+    def _stand_in(self, count: int, operators: Collection[str]) -> None:
+        """The sample that edition 1 pinned. It is the same whatever -k says, which comes second."""
         every = [Batch(cell, self._drawn(cell)) for cell in self._matrix if cell.op in operators]
         origin = f"{count} of {self._selection.tier}"
         self._fix(
@@ -150,18 +187,28 @@ class Plan:
             sizes[cell] = len(ids)
             digest ^= fingerprint(" ".join(ids))
         loads, mine = [0] * count, set()
-        for cell in sorted(sizes, key=lambda cell: (-sizes[cell], cell)):
+        for cell in sorted(filter(sizes.get, sizes), key=lambda cell: (-sizes[cell], cell)):
             emptiest = loads.index(min(loads))
             loads[emptiest] += sizes[cell]
             if emptiest == index - 1:
                 mine.add(cell)
+        # A cell is searched where its other cases run, since they show what is known of it.
+        mine.update([cell for cell in self.searched if not sizes.get(cell)][index - 1 :: count])
         self.cells = [cell for cell in self.cells if cell in mine]
+        self.searched = [cell for cell in self.searched if cell in mine]
         return f"{digest:016x}"
 
     def batch(self, cell: Cell) -> Batch:
         batch = self._generated(cell)
         own = {case_id(case): [case] for case in self._own.get(cell, ())}
         return Batch(cell, batch.lots | self._matching(Batch(cell, own)).lots, batch.partial)
+
+    def names(self, operator: str) -> bool:
+        """Whether the user asked for this very operator or its forward one, by -k or by an id."""
+        expression, names = self._selection.expression, {operator, OPERATORS[operator].gradient_of}
+        if any(case.op == operator for case in self._selection.cases):
+            return True
+        return expression is not None and any(map(expression.names, names))
 
     def cases(self, cell: Cell) -> list[Case]:
         return self.batch(cell).cases

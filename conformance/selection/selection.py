@@ -11,12 +11,16 @@ from opconform.conformance.selection.keywords import Expression
 from opconform.conformance.typed import choice
 from opconform.errors import UsageError
 
+# The tier of a run that has only the user's own cases, or only a search.
+NO_TIER = "none"
+
 
 @dataclass(frozen=True)
 class Selection:
     """`own` are the user's cases, which join the matrix. `shard` is (I, N), counted from 1.
 
     With `whole`, a cell that has one selected case is run with all of them, as a baseline needs.
+    `search` is the seconds for which fresh cases are drawn after the others.
     """
 
     tier: str = "quick"
@@ -28,6 +32,7 @@ class Selection:
     own: tuple[Case, ...] = ()
     shard: tuple[int, int] | None = None
     whole: bool = False
+    search: float | None = None
 
     @property
     def by_convention(self) -> bool:
@@ -42,7 +47,8 @@ class Selection:
 
     def drawing(self) -> Iterator[object]:
         """Draws, one at a time, the cells that a run is likely to need. The matrix keeps them."""
-        for cell in () if self.cases or self.tier == "limits" else matrix.cells(self.convention):
+        is_drawn = self.tier in matrix.TIERS and not self.cases
+        for cell in matrix.cells(self.convention) if is_drawn else ():
             if self.expression is None or self.expression.may_match(cell):
                 yield matrix.cases(cell, "quick", self.seed)
 

@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     tier: str
     keywords: str
     sample: int
+    search: float
     seed: int
     convention: str
     allow: Sequence[str]

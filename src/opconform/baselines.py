@@ -8,7 +8,9 @@ from opconform import files
 from opconform.conformance.baseline.file import Baseline
 from opconform.conformance.baseline.gate import check_whole, gated, held_anew
 from opconform.conformance.cases.case import SECOND_LOOK
+from opconform.conformance.results.known import Known
 from opconform.conformance.results.record import Run
+from opconform.conformance.selection.samples import Record
 from opconform.errors import UsageError
 from opconform.reports.wording import counted, plain
 
@@ -80,6 +82,17 @@ def prepare(path: Path | None, names: Iterable[str], update: bool) -> Baseline |
     files.check_writable(path)
     _read(path)
     return None
+
+
+def records(
+    path: Path | None, prepared: Baseline | None, names: Iterable[str]
+) -> dict[str, Record]:
+    """What says which sample each target runs. With a path and nothing prepared, for an update."""
+    if path is None:
+        return {}
+    targets = (prepared or _read(path)).targets
+    known = {name: targets.get(name, Known()) for name in names}
+    return {n: Record(each.ran, each.sampled, prepared is None) for n, each in known.items()}
 
 
 def lenient(prepared: Baseline | None) -> list[str]:

@@ -11,6 +11,8 @@ Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _MOST_DEFAULT_JOBS = 8
 DEFAULT_TIMEOUT = 20.0
+# The limits of a search, and the most of a diagnosis. The most is a week.
+LEAST_SEARCH, MOST_SECONDS = 0.001, 604_800.0
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
@@ -44,6 +46,17 @@ def _seconds(ctx: click.Context, parameter: click.Parameter, value: float) -> fl
     return value
 
 
+def _between(least: float, most: float) -> Callable[..., float | None]:
+    """Unlike click's FloatRange, it refuses NaN."""
+
+    def check(ctx: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+        if value is not None and not least <= value <= most:
+            raise click.BadParameter(f"expected {least:g} to {most:g} seconds, not {value:g}")
+        return value
+
+    return check
+
+
 def _lower(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
     return value and value.strip().lower()
 
@@ -63,7 +76,8 @@ def selecting_among(*tiers: str) -> Decorator:
             type=click.Choice(tiers, case_sensitive=False),
             default="quick",
             help="quick (the default) is for every commit, full for a nightly run."
-            + (" limits goes past 2^31 elements." if "limits" in tiers else ""),
+            + (" limits goes past 2^31 elements." if "limits" in tiers else "")
+            + (" none leaves only your own cases, and a search." if "none" in tiers else ""),
         ),
         click.option(
             "-k", "keywords", metavar="EXPR", help='Select, as in "bilinear and not uint8".'
@@ -86,6 +100,13 @@ allowing = click.option(
 strictness = click.option(
     "--strict/--no-strict",
     help="Excuse nothing: accept only the answer of the PyTorch that ran.",
+)
+searching = click.option(
+    "--search",
+    type=float,
+    callback=_between(LEAST_SEARCH, MOST_SECONDS),
+    metavar="SECONDS",
+    help="After the matrix, draw fresh cases for this long.",
 )
 reproducing = click.option(
     "--repro",

@@ -14,7 +14,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("opconform")
     group.addoption("--opconform-tier", metavar="TIER", help="The tier of every opconform.suite.")
     group.addoption(
-        "--opconform-strict", action="store_true", help="Excuse nothing in any opconform.suite."
+        "--opconform-search",
+        metavar="SECONDS",
+        type=float,
+        help="Search for this long in every opconform.suite, shared out among its tests.",
+    )
+    group.addoption(
+        "--opconform-strict",
+        default=None,
+        action="store_true",
+        help="Excuse nothing in any opconform.suite.",
     )
     group.addoption(
         "--opconform-json",

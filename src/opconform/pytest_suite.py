@@ -14,8 +14,9 @@ class Suite(pytest.Collector):
 
     def __init__(self, *, given: dict[str, Any], **node: Any) -> None:
         super().__init__(**node)
-        typed = {name: self.config.getoption(f"opconform_{name}") for name in ("tier", "strict")}
-        self._given = given | {name: value for name, value in typed.items() if value}
+        names = "tier", "search", "strict"
+        typed = {name: self.config.getoption(f"opconform_{name}") for name in names}
+        self._given = given | {name: v for name, v in typed.items() if v not in (None, "")}
 
     def ask(self, function: str, *arguments: object) -> Any:
         return apart.call(f"opconform.suites:{function}", self._given, self.path.parent, *arguments)

@@ -17,7 +17,7 @@ from opconform.implementations.loading.source import Source
 _TIMEOUT = 600
 
 
-def _scripts(source: Source, findings: Sequence[Finding]) -> list[str]:
+def _scripts(source: Source, findings: Sequence[Finding], strict: bool) -> list[str]:
     def make(worker: Worker, finding: Finding) -> str:
         comments = [
             f"{source.name} {finding.op}: {finding.summary}",
@@ -32,7 +32,7 @@ def _scripts(source: Source, findings: Sequence[Finding]) -> list[str]:
                 return made
         raise UsageError(f"cannot make the script of {finding.smallest}: the worker died")
 
-    with Pool(source, 1, _TIMEOUT) as pool:
+    with Pool(source, 1, _TIMEOUT, strict=strict) as pool:
         return [next(pool.each(make, [finding])) for finding in findings]
 
 
@@ -49,7 +49,7 @@ def write(folder: Path, sources: Sequence[Source], run: Run) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     for source, target in zip(sources, run.targets, strict=True):
         findings = [each for each in target.findings if _can_be_shown(each)]
-        made = _scripts(source, findings) if findings else []
+        made = _scripts(source, findings, target.strict) if findings else []
         for number, (finding, text) in enumerate(zip(findings, made, strict=True), 1):
             name = re.sub(r"\W+", "_", f"repro_{target.name[:60]}_{number}_{finding.cause}")
             written.append(folder / f"{name}.py")

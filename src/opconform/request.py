@@ -12,7 +12,7 @@ from opconform.conformance.baseline.file import Baseline
 from opconform.conformance.baseline.gate import check_strictness
 from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.results.record import Run
-from opconform.conformance.selection.selection import Selection
+from opconform.conformance.selection.selection import NO_TIER, Selection
 from opconform.conformance.typed import choice
 from opconform.errors import UsageError
 from opconform.implementations.loading.builtin import default_targets
@@ -39,11 +39,12 @@ class Request:
 
     def options(self, known: Baseline | None, **changes: Any) -> runner.RunOptions:
         """Those of a run that will be held to this baseline. Raises UsageError if it cannot be."""
-        for name in self.names if known else ():
-            assert known is not None
-            check_strictness(name, self.running.strict, known.targets[name], str(self.baseline))
+        if known:
+            for name in self.names:
+                check_strictness(name, self.running.strict, known.targets[name], str(self.baseline))
         lenient = [name for name in baselines.lenient(known) if name in self.names]
-        return replace(self.running, lenient=lenient, **changes)
+        records = baselines.records(self.baseline, known, self.names)
+        return replace(self.running, lenient=lenient, records=records, **changes)
 
     def run(self, known: Baseline | None, **changes: Any) -> Run:
         return runner.check(
@@ -60,7 +61,7 @@ def _stored(path: Path | None, given: Mapping[str, Any]) -> dict[str, Any]:
     ours, named = _names(stored.get("targets", ())), _names(given.get("targets", ()))
     if given.get("ids"):
         # A replay is of its case alone, and shows its finding even where that is known.
-        unused = {"baseline", "cases", "keywords", "sample", "convention"}
+        unused = {"baseline", "cases", "keywords", "sample", "search", "convention"}
     elif ours and named and ours.isdisjoint(named):
         # Another target shares the project's cases, but not what is said of the project's targets.
         unused = {"baseline", *_LOADING}
@@ -91,8 +92,19 @@ def resolve(given: Mapping[str, Any], folder: Path | None) -> Request:
     )
     own = {case_id(case): case for case in map(parse_case, values.get("cases", ()))}
     selection = replace(
-        selection, own=tuple(own.values()), shard=values.get("shard"), whole=bool(baseline)
+        selection,
+        own=tuple(own.values()),
+        shard=values.get("shard"),
+        whole=bool(baseline),
+        search=values.get("search"),
     )
+    if selection.search and selection.cases:
+        raise UsageError("--case runs that case alone, so it cannot go with --search: use -k")
+    if selection.tier == NO_TIER and not (selection.own or selection.cases or selection.search):
+        raise UsageError(
+            "--tier none leaves nothing to run: list your calls as cases under [tool.opconform], "
+            "or give --search"
+        )
     how = {key: values[key] for key in _LOADING if key in values}
     sources = [
         loading.source(target, by_convention=selection.by_convention, **how)

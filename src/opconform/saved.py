@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from opconform import files
-from opconform.conformance.results import record
+from opconform.conformance.results import record, tally
 from opconform.conformance.results.record import VERDICTS, Run, TargetRun
 from opconform.conformance.sweep import run as sweep
 from opconform.conformance.sweep.run import Sweep
@@ -34,6 +34,7 @@ def _is_sound(target: TargetRun) -> bool:
         and all(each.op in OPERATORS for each in target.findings)
         and all(share.part.op in OPERATORS for share in shares)
         and all(len(e.pins) == len(cell.shares) for cell in target.cells for e in cell.earlier)
+        and tally.is_whole(target)
         and all(0 <= place < len(target.findings) for place in findings)
         and (not gate or len(gate.entries) == len(target.findings))
         and (not gate or len(gate.advice) in (0, len(target.findings)))
@@ -55,11 +56,13 @@ def load(path: Path) -> Run | Sweep:
     if data["format"] != (known := sweep.FORMAT if is_sweep else record.FORMAT):
         raise UsageError(f"{path} has format {data['format']!r}; this opconform reads {known}")
     try:
-        if is_sweep:
-            return msgspec.convert(data, Sweep)
-        run = msgspec.convert(data, Run)
+        loaded = msgspec.convert(data, Sweep) if is_sweep else msgspec.convert(data, Run)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise UsageError(f"{path} is damaged: {error}") from None
-    if not (run.targets and all(map(_is_sound, run.targets))):
+    if isinstance(loaded, Run):
+        is_sound = bool(loaded.targets) and all(map(_is_sound, loaded.targets))
+    else:
+        is_sound = loaded.held is None or _is_sound(loaded.held)
+    if not is_sound:
         raise UsageError(f"{path} is damaged: its targets, counts and findings do not fit together")
-    return run
+    return loaded

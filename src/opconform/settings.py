@@ -15,8 +15,10 @@ from opconform.conformance import matrix
 from opconform.conformance.baseline.document import Document
 from opconform.conformance.cases.ids import parse_case
 from opconform.conformance.selection.keywords import Expression
+from opconform.conformance.selection.selection import NO_TIER
 from opconform.conformance.typed import choice
 from opconform.errors import UsageError
+from opconform.options import LEAST_SEARCH, MOST_SECONDS
 from opconform.spec.answers import ALLOWANCES
 
 MAX_MEGABYTES = 1
@@ -28,6 +30,7 @@ TYPES: dict[str, Any] = {
     "tier": str,
     "keywords": str,
     "sample": Annotated[int, Meta(ge=1)],
+    "search": Annotated[float, Meta(ge=LEAST_SEARCH, le=MOST_SECONDS)],
     "seed": int,
     "convention": str,
     "allow": list[str],
@@ -58,7 +61,7 @@ def checked(key: str, value: Any) -> Any:
         value = msgspec.convert([value] if several else value, TYPES[key])
     except msgspec.ValidationError as error:
         raise UsageError(str(error).replace("Expected", "expected")) from None
-    words = {"tier": (*matrix.TIERS, "limits"), "convention": matrix.CONVENTION_NAMES}
+    words = {"tier": (*matrix.TIERS, "limits", NO_TIER), "convention": matrix.CONVENTION_NAMES}
     if key in words:
         return choice(value.strip().lower(), words[key], key)
     if key == "allow":

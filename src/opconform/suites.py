@@ -41,7 +41,8 @@ class _Suite:
         self.request = request = from_python(given, folder)
         self._known = baselines.prepare(request.baseline, request.names, update=False)
         # Each test is one cell, which one worker runs. pytest-xdist spreads the tests.
-        self.options = request.options(self._known, jobs=1)
+        # The tests are listed before any case runs, so no sample can wait to see what is declined.
+        self.options = request.options(self._known, jobs=1, scouts=False)
         self._stack = ExitStack()
         self._loaded: tuple[int, runner.Loaded] | None = None
 
@@ -60,12 +61,13 @@ class _Suite:
 
     def run(self, target: int, chosen: list[Cell]) -> Run:
         request, loaded = self.request, self.load(target)
+        judged = loaded.run(chosen)
         run = Run(
             environment=loaded.environment,
             selection=runner.chosen(request.selection, self.options),
-            notes=request.notes + loaded.notes,
+            notes=list(dict.fromkeys(request.notes + loaded.notes)),
             witness=[],
-            targets=[loaded.run(chosen)],
+            targets=[judged],
         )
         return baselines.apply(run, request.baseline, self._known)[0]
 
@@ -96,7 +98,9 @@ def tests(given: dict[str, Any], folder: Path) -> list[dict[str, Any]]:
     for target, source in enumerate(sources):
         loaded = suite.load(target)
         offers.append(loaded.offer)
-        named = {cells.name_of(c): tuple(c) for c in loaded.plan.cells if loaded.plan.cases(c)}
+        plan = loaded.plan
+        having = {cell for cell in plan.cells if plan.cases(cell)} | set(plan.searched)
+        named = {cells.name_of(cell): tuple(cell) for cell in loaded.cells if cell in having}
         named |= {each.name: () for each in cells.dropped(suite.run(target, []).targets[0])}
         prefix = f"{wording.plain(source.name)}-" if len(sources) > 1 else ""
         found += [
@@ -114,7 +118,7 @@ def run_test(
     suite = _suite(given, folder)
     run = suite.run(target, [Cell(*cell)] if cell else [])
     piece = {"source": suite.request.sources[target].text, "run": json.dumps(asdict(run))}
-    return asdict(next(cells.results(run.targets[0]))) | piece
+    return asdict(cells.of_test(run.targets[0])) | piece
 
 
 def _whole(pieces: list[dict[str, Any]]) -> Run:
@@ -122,7 +126,7 @@ def _whole(pieces: list[dict[str, Any]]) -> Run:
     # A test that another plugin ran again counts once, as it ended.
     latest = {tuple(map(cells.name_of, run.targets[0].cells)): run.targets[0] for run in runs}
     target, among = merging.joined(list(latest.values())), pieces[0]["among"]
-    notes = list(runs[0].notes)
+    notes = list(dict.fromkeys(note for run in runs for note in run.notes))
     if len(pieces) < among:
         notes.append(f"pytest ran {len(pieces):,} of the {among:,} tests of {target.name}.")
     return baselines.hold_anew(merging.with_targets(replace(runs[0], notes=notes), [target]))

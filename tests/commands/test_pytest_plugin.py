@@ -109,3 +109,12 @@ def test_an_unused_plugin_imports_no_library(tmp_path):
     (tmp_path / "test_plain.py").write_text(test)
     done = subprocess.run([sys.executable, "-m", "pytest", *PLUGINS], cwd=tmp_path, check=False)
     assert done.returncode == 0
+
+
+@pytest.mark.slow
+def test_each_test_searches_its_own_cell(suite):
+    options = {"tier": "none", "keywords": "int16 and (reflect or circular)"}
+    status, verdicts, output = suite(padding(KNOWN), "--opconform-search=1", **options)
+    assert status == 1
+    assert verdicts == {"pad-reflect-int16": "failure", "pad-circular-int16": "passed"}
+    assert "To pin what only the search found" in output

@@ -25,8 +25,9 @@ def _shard(
 
 @click.command("check")
 @click.argument("targets", metavar="[TARGET]...", nargs=-1)
-@options.selecting_among("quick", "full", "limits")
+@options.selecting_among("quick", "full", "limits", "none")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run part I of N, counted from 1.")
+@options.searching
 @options.convention
 @options.allowing
 @options.strictness

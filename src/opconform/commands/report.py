@@ -57,4 +57,5 @@ def command(
         console.echo(text if name == "terminal" else text.encode(errors="backslashreplace"))
     finally:
         formats.write(written, run, sweeps)
-    sys.exit(1 if not all(sweep.conforms for sweep in sweeps) else run.status if run else 0)
+    statuses = {each.status for each in (run, *sweeps) if each}
+    sys.exit(min(statuses - {0}, default=0))

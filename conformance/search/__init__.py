@@ -1,0 +1,1 @@
+"""The search: fresh cases after the matrix, for as long as the user allows."""

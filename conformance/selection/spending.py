@@ -1,0 +1,184 @@
+"""A sample for a target that is slow on each case, so that none may be wasted.
+
+The modes take turns. Each begins with its ties and its axes of length 1, and a case that the
+target declines is replaced. A family names its ties in a module of its name here, as `ties(case)`.
+"""
+
+import random
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from opconform.conformance.cases.case import Case
+from opconform.spec.answers import Standing
+from opconform.spec.operators import family_modules
+
+# Puts cases to the target, and says of each whether it was declined.
+Scout = Callable[[Sequence[Case]], Sequence[bool]]
+
+_FAMILIES = family_modules(f"{__package__}.{{}}")
+# The fewest cases that are tried together, so that the workers have something to share.
+_WAVE = 32
+# A kind of call that was declined this often, and never computed, waits until all else is spent.
+_PATIENCE = 3
+# The part of a turn that a mode pays for a tie, and for each decline of an unbroken series.
+_TIE_TURN, _DECLINE_TURN = 0.3, 0.1
+# A mode's every third case is any case at all, even while it has ties left.
+_PLAIN_EVERY = 3
+_MOST_DECLINES_A_CASE, _MOST_DECLINES_BESIDES = 10, 1000
+
+
+def _options(case: Case) -> tuple[str, ...]:
+    return tuple(word for word, is_true in case.operator.words.items() if is_true(case.call))
+
+
+def _kind(case: Case) -> Hashable:
+    """What a target mostly goes by when it declines a call."""
+    return case.dtype, len(case.shape), case.ruling.standing, _options(case)
+
+
+def _has_answer(case: Case) -> bool:
+    return case.ruling.standing in (Standing.VALID, Standing.OPTIONAL)
+
+
+def _ties(case: Case) -> set[str]:
+    family = _FAMILIES.get(case.operator.family)
+    return family.ties(case) if family else set()
+
+
+def _unit_axes(case: Case) -> Iterator[str]:
+    for n, m in zip(case.shape, case.forward_shape, strict=False):
+        if min(n, m) == 1 < max(n, m):
+            yield f"{'from' if n == 1 else 'to'} length 1 with {_options(case)}"
+
+
+@dataclass(frozen=True)
+class _Sharp:
+    """A case at which kernels go wrong. `edges` names each way in which it is one."""
+
+    case: Case
+    kind: Hashable
+    edges: frozenset[str]
+
+
+def _turn(case: Case, edges: frozenset[str]) -> float:
+    return _TIE_TURN if edges and _ties(case) else 1
+
+
+class _Mode:
+    """The cases of one operator and mode, in the order in which they are worth their time."""
+
+    def __init__(self, cases: list[Case], seed: int) -> None:
+        first = cases[0]
+        shuffled = random.Random(f"{seed} {first.op} {first.call.mode}").sample(cases, len(cases))
+        self.turns = 0.0
+        self.has_answers = any(map(_has_answer, cases))
+        self._plain, self._waiting = deque(shuffled), deque[Case]()
+        self._taken: set[Case] = set()
+        self._sharp = [each for each in self._sharp_ones(shuffled) if each.edges]
+        self._covered = Counter[str]()
+        self._declines = Counter[Hashable]()
+        self._computed: set[Hashable] = set()
+        self._series = 0
+
+    @staticmethod
+    def _sharp_ones(cases: list[Case]) -> Iterator[_Sharp]:
+        for case in cases:
+            if case.ruling.standing is Standing.VALID and all(case.shape):
+                edges = frozenset({*_ties(case), *_unit_axes(case)})
+                yield _Sharp(case, _kind(case), edges)
+
+    def _is_doubtful(self, kind: Hashable) -> bool:
+        return kind not in self._computed and self._declines[kind] >= _PATIENCE
+
+    def _next_sharp(self) -> _Sharp | None:
+        covered = set(+self._covered)
+
+        def worth(each: _Sharp) -> tuple[bool, int, int, bool]:
+            is_likely = each.kind in self._computed or each.case.dtype == "float32"
+            news = len(each.edges - covered)
+            doubt = 0 if each.kind in self._computed else self._declines[each.kind]
+            return is_likely, -doubt, news, each.case.layout == "dense"
+
+        useful = (
+            each
+            for each in self._sharp
+            if not (each.edges <= covered or each.case in self._taken)
+            and not self._is_doubtful(each.kind)
+        )
+        return max(useful, key=worth, default=None)
+
+    def _is_early(self, case: Case) -> bool:
+        """That a mode refuses a bad call says little until it has computed a good one."""
+        return self.has_answers and not (self._computed or _has_answer(case))
+
+    def _next_plain(self) -> Case | None:
+        while self._plain:
+            case = self._plain.popleft()
+            if case in self._taken:
+                continue
+            if not (self._is_early(case) or self._is_doubtful(_kind(case))):
+                return case
+            self._waiting.append(case)
+        while self._waiting:
+            case = self._waiting.popleft()
+            if not (case in self._taken or self._is_early(case)):
+                return case
+        return None
+
+    def take(self) -> tuple[Case, frozenset[str]] | None:
+        """The next case, and its edges, which count as covered until it is declined."""
+        is_plain = (len(self._taken) + 1) % _PLAIN_EVERY == 0
+        sharp = None if is_plain else self._next_sharp()
+        if (case := sharp.case if sharp else self._next_plain()) is None:
+            return None
+        edges = sharp.edges if sharp else frozenset()
+        self._taken.add(case)
+        self._covered.update(edges)
+        self.turns += _turn(case, edges)
+        return case, edges
+
+    def learn(self, case: Case, edges: frozenset[str], was_declined: bool) -> None:
+        if was_declined:
+            self._covered.subtract(edges)
+            self._declines[_kind(case)] += 1
+            self._series += 1
+            self.turns += self._series * _DECLINE_TURN - _turn(case, edges)
+        elif _has_answer(case):
+            self._computed.add(_kind(case))
+            self._series = 0
+
+
+def _wave(modes: list[_Mode], count: int) -> Iterator[tuple[_Mode, Case, frozenset[str]]]:
+    """A mode that has run out of cases leaves the list."""
+    while count and modes:
+        mode = min(modes, key=lambda mode: mode.turns)
+        if taken := mode.take():
+            yield mode, *taken
+            count -= 1
+        else:
+            modes.remove(mode)
+
+
+def spend(cases: list[Case], count: int, seed: int, scout: Scout | None = None) -> set[Case]:
+    """`count` cases that the target does not decline, or fewer if it has no more.
+
+    If it declines all, they are `count` of those. Without a scout, it is taken to decline none.
+    """
+    by_mode = defaultdict(list)
+    for case in cases:
+        by_mode[case.op, case.call.mode].append(case)
+    ordered = sorted(by_mode.values(), key=lambda alike: alike[0].operator.backward)
+    modes = sorted((_Mode(alike, seed) for alike in ordered), key=lambda m: not m.has_answers)
+    spent: list[Case] = []
+    declined: list[Case] = []
+    most_declines = _MOST_DECLINES_A_CASE * count + _MOST_DECLINES_BESIDES
+    while modes and len(spent) < count and len(declined) < most_declines:
+        wave = list(_wave(modes, min(count - len(spent), max(_WAVE, len(spent)))))
+        replies = scout([case for _, case, _ in wave]) if scout else [False] * len(wave)
+        for (mode, case, edges), was_declined in zip(wave, replies, strict=True):
+            mode.learn(case, edges, was_declined)
+            (declined if was_declined else spent).append(case)
+    if any(map(_has_answer, spent)):
+        return set(spent)
+    return set([*declined, *spent][:count])
