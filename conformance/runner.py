@@ -14,7 +14,7 @@ from opconform import __version__
 from opconform.conformance import matrix
 from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.cases.ids import case_id
-from opconform.conformance.diagnosis.cell import diagnose
+from opconform.conformance.diagnosis.cell import SECONDS, diagnose
 from opconform.conformance.judging.judgement import Judgement, Verdict
 from opconform.conformance.judging.witness import Installed
 from opconform.conformance.matrix.search import has_own_draws
@@ -56,12 +56,14 @@ class RunOptions:
     `lenient` has the names of the targets whose baselines are older than the refusal of a gap in
     what is checked. For those, a gap is a note. `records` has what a baseline knows of each target.
     Without `scouts`, a sample is drawn before any case runs, and may be spent on declined calls.
+    `diagnosis_time` is the seconds that the experiments on one cell may take.
     """
 
     jobs: int
     timeout: float
     allow: Sequence[str] = ()
     strict: bool = False
+    diagnosis_time: float = SECONDS
     progress: Progress = lambda batches, name, count: batches
     stop: Event = field(default_factory=Event)
     lenient: Collection[str] = ()
@@ -107,7 +109,7 @@ class _Job:
             self._batch = self._batch.narrowed(judged.__contains__, whole=False)
         self._judgements = list(judged.values())
         at_fault = [judgement.instead or case for case, judgement in judged.items()]
-        self._causes = diagnose(worker, at_fault, self._judgements)
+        self._causes = diagnose(worker, at_fault, self._judgements, self._options.diagnosis_time)
         return self
 
     def seen(self) -> list[Seen]:
@@ -212,6 +214,7 @@ class Loaded:
             searches,
             seed=seed,
             timeout=options.timeout,
+            diagnosis_time=options.diagnosis_time,
             stop=options.stop,
         )
         list(options.progress(rounds.run(seconds), f"{self._name} (search)", math.ceil(seconds)))

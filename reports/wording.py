@@ -46,8 +46,13 @@ def heading(run: Run) -> str:
         parts.append(f"with {counted(len(chosen.own), 'case')} of your own")
     parts += [f'-k "{chosen.keywords}"'] if chosen.keywords else []
     narrowed = chosen.keywords or chosen.cases or chosen.sample
-    parts += ["in whole cells"] if narrowed and any(t.gate for t in run.targets) else []
+    if narrowed and any(target.gate and not target.sampled for target in run.targets):
+        parts.append("in whole cells")
     parts += [f"allowing {allowance}" for allowance in chosen.allow]
+    if chosen.strict:
+        parts.append("strict")
+    if chosen.search:
+        parts.append(f"a search of {chosen.search:g} s")
     parts += {f"shard {t.shard.index}/{t.shard.count}" for t in run.targets if t.shard}
     against = f"PyTorch {environment.torch} ({environment.cpu_capability})"
     if run.mixed:
@@ -74,7 +79,8 @@ def verdicts(counts: Mapping[str, int]) -> list[tuple[int, str]]:
 def about(target: TargetRun) -> Iterator[str]:
     yield plain(target.about)
     if target.sampled_from:
-        yield f"a sample: only {target.cases:,} of the {target.sampled_from:,} selected cases"
+        drawn = target.cases - target.searched
+        yield f"a sample: only {drawn:,} of the {target.sampled_from:,} selected cases"
     facts = []
     if target.compared:
         share = target.identical * 1000 // target.compared / 10

@@ -47,10 +47,11 @@ class Rounds:
         *,
         seed: int,
         timeout: float,
+        diagnosis_time: float,
         stop: Event,
     ) -> None:
         self._pool, self._cells, self._stop = pool, cells, stop
-        self._timeout = timeout
+        self._timeout, self._diagnosis_time = timeout, diagnosis_time
         self._rng = random.Random(f"search {seed}")
         self._deadline = math.inf
         self.gave_up = False
@@ -91,7 +92,7 @@ class Rounds:
 
     def _diagnose(self, at_end: bool) -> None:
         def one(worker: Worker, cell: CellSearch) -> None:
-            cell.diagnose(partial(diagnose, worker))
+            cell.diagnose(partial(diagnose, worker, seconds=self._diagnosis_time))
 
         list(self._pool.each(one, [cell for cell in self._cells if cell.is_due(at_end)]))
 

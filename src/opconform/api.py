@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     ggml_lib: str | os.PathLike[str]
     jobs: int
     timeout: float
+    diagnosis_time: float
     settings: bool
 
 

@@ -108,6 +108,13 @@ searching = click.option(
     metavar="SECONDS",
     help="After the matrix, draw fresh cases for this long.",
 )
+diagnosing = click.option(
+    "--diagnosis-time",
+    type=float,
+    callback=_between(0, MOST_SECONDS),
+    metavar="SECONDS",
+    help="The longest that the experiments on one cell's failures may take. The default is 60.",
+)
 reproducing = click.option(
     "--repro",
     type=click.Path(file_okay=False, path_type=Path),

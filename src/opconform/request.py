@@ -118,6 +118,7 @@ def resolve(given: Mapping[str, Any], folder: Path | None) -> Request:
         jobs=values.get("jobs") or options.default_jobs(),
         timeout=values.get("timeout", options.DEFAULT_TIMEOUT),
         allow=values.get("allow", ()),
+        diagnosis_time=values.get("diagnosis_time", runner.RunOptions.diagnosis_time),
         strict=values.get("strict", False),
     )
     return Request(

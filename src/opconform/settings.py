@@ -39,6 +39,7 @@ TYPES: dict[str, Any] = {
     "ggml-lib": str,
     "jobs": Annotated[int, Meta(ge=1, le=256)],
     "timeout": Annotated[float, Meta(gt=0, le=sys.float_info.max)],
+    "diagnosis-time": Annotated[float, Meta(ge=0, le=MOST_SECONDS)],
 }
 
 

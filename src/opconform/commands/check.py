@@ -34,6 +34,7 @@ def _shard(
 @options.gating
 @loading.options
 @options.running
+@options.diagnosing
 @options.saving
 @formats.options
 @options.reproducing

@@ -91,8 +91,16 @@ def test_shards_search_their_own_cells_and_merge(cli, kernel):
     [
         *(("--search", bad) for bad in (0, -1, "nan", "inf", "soon")),
         ("--search", 1, "--case", "full:int8:2:value=1"),
+        *(("--diagnosis-time", bad) for bad in (-1, "nan")),
     ],
 )
 def test_bad_values_are_refused(cli, words):
     run = cli("check", "reference", *words)
     assert (run.status, words[0] in run.output) == (2, True)
+
+
+def test_with_no_time_for_diagnosis_a_fault_still_fails_but_gets_no_cause(cli, kernel):
+    words = ("--case", "pad:int16:1x2x9:mode=reflect:pad=3,4")
+    assert check(cli, kernel, *words, faults=[KNOWN]).causes == ["mode"]
+    run = check(cli, kernel, *words, "--diagnosis-time", 0, faults=[KNOWN])
+    assert (run.status, run.causes) == (1, ["unexplained"])

@@ -38,6 +38,13 @@ def test_the_full_tier_has_the_quick_one_as_a_lot():
 
 def test_a_slow_targets_sample_is_the_same_under_any_keywords():
     every, some = lots(stated=200), lots("reflect and 3d", stated=200)
-    assert sum(map(len, every.values())) == 200
+    oldest = {
+        case_id(c)
+        for cell in matrix.cells()
+        if cell.op == "pad"
+        for c in matrix.cases(cell)
+        if c.edition == 1
+    }
+    assert len(oldest.intersection(id for ids in every.values() for id in ids)) == 200
     assert some
     assert all(every[name] == cases for name, cases in some.items())
