@@ -1,10 +1,11 @@
 """Finding the cause of each failure of a cell, from the parent.
 
-Every failure is tried alone and dense. Failures that then look alike form a cluster. Its smallest,
+Failures are tried alone and dense. Those that then look alike form a cluster. Its smallest,
 its largest and its worst case speak for it if they agree, and otherwise it is halved.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,7 @@ from opconform.conformance.diagnosis.symptoms import (
     STRAY_READ,
     as_seen,
 )
+from opconform.conformance.diagnosis.variations import strided_operands
 from opconform.conformance.judging.judgement import Verdict
 from opconform.conformance.judging.reply import Symptom
 from opconform.conformance.workers.worker import Worker
@@ -30,6 +32,7 @@ _MOST_CLUSTERS = 24
 _MOST_CLUSTERS_IF_NOT_FLOAT32 = 12
 _MOST_HALVINGS = 3
 _LARGE = 20_000
+_FEW = 5
 # A target that loads more slowly than this gets fresh workers only for its float32 cells.
 _QUICK_LOAD_SECONDS = 0.5
 _MOST_FRESH_STARTS = 6
@@ -78,18 +81,28 @@ class Experiments:
         return self.run(experiment, [(case, *rest)])[0]
 
 
+def _try_contexts(experiments: Experiments, failures: Sequence[Failure]) -> dict[Failure, Context]:
+    found = experiments.run(tasks.context_of, [(each.case,) for each in failures], 0.4)
+    return {failure: where for failure, where in zip(failures, found, strict=True) if where}
+
+
 def _find_contexts(experiments: Experiments, failures: Sequence[Failure], fresh: bool) -> None:
-    """One that is not tried, being large or late, is taken to be like others of its layout."""
+    """A few of those with the same layout and symptom speak for the rest, if they agree."""
     if fresh:
         experiments.worker.refresh()
-    large = {each.case.layout: each for each in failures[::-1] if each.case.elements > _LARGE}
-    asked = [each for each in failures if each.case.elements <= _LARGE or each.case.after]
-    asked += large.values()
-    found = experiments.run(tasks.context_of, [(each.case,) for each in asked], 0.4)
-    tried = {failure: where for failure, where in zip(asked, found, strict=True) if where}
-    by_layout = {failure.case.layout: where for failure, where in tried.items()}
-    for failure in failures:
-        failure.where = tried.get(failure) or by_layout.get(failure.case.layout, Context.NONE)
+    alike = defaultdict(list)
+    for each in sorted(failures, key=lambda failure: failure.size):
+        case, symptom = each.case, each.judgement.symptom
+        strided = (*strided_operands(case), case.out if case.layout == "dense" else "")
+        alike[case.layout, strided, case.after, symptom, case.elements > _LARGE].append(each)
+    few = [each for its in alike.values() for each in its[:: -(-len(its) // _FEW)]]
+    tried = _try_contexts(experiments, few)
+    for its in alike.values():
+        found = [tried[each] for each in its if each in tried]
+        if len(set(found)) > 1:
+            tried |= _try_contexts(experiments, [each for each in its if each not in tried])
+        for failure in its:
+            failure.where = tried.get(failure, found[0] if found else Context.NONE)
 
 
 def _spokesmen(cluster: Sequence[Failure]) -> list[Failure]:

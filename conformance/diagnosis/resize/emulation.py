@@ -19,7 +19,7 @@ from opconform.spec.resize.taps import coordinates, filter_weight, span
 from opconform.spec.taps import Table
 
 # Of a larger case, only the plane with the largest error is emulated.
-_WHOLE = 4000
+_WHOLE = 1000
 _MOST_WAYS = 64
 # The sources and the weights of each output.
 Taps = tuple[Array, Array]
@@ -149,25 +149,25 @@ class Observation:
 
     def _results(self, tables: Sequence[list[Table]]) -> Iterator[Array]:
         """Each that the kernel may give. Integers may saturate after each axis, or only once."""
-        limits = saturation(self._dtype) if is_integral(self._dtype) else (-np.inf, np.inf)
-        ways = (True, False) if is_integral(self._dtype) else (False,)
+        limits = saturation(self._dtype) if is_integral(self._dtype) else ()
+        ways = (True, False) if limits else (False,)
         for chosen, saturates in itertools.product(itertools.product(*tables), ways):
             y = self._x - self._constant
             for position, table in zip(self._settings, chosen, strict=True):
                 y = table.apply(y, position, transposed=self._backward)
                 y = y.clip(*limits) if saturates else y
-            yield (y + self._constant).clip(*limits)
+            yield (y + self._constant).clip(*limits) if limits else y + self._constant
 
     @np.errstate(all="ignore")
     def _miss(self, tables: Sequence[list[Table]]) -> float:
         """A NaN on one side alone counts as an error as large as any value."""
         misses = np.full(self._got.shape, np.inf)
         for y in self._results(tables):
-            lost = ~np.isfinite(y), ~np.isfinite(self._got)
-            own = np.where(
-                lost[0] | lost[1], (lost[0] ^ lost[1]) * (1 + self._largest), y - self._got
-            )
-            misses = np.minimum(misses, np.abs(own))
+            own = np.abs(y - self._got)
+            if not np.isfinite(own).all():
+                is_lopsided = np.isfinite(y) != np.isfinite(self._got)
+                own = np.where(np.isfinite(own), own, is_lopsided * (1 + self._largest))
+            np.minimum(misses, own, out=misses)
         return float(np.max(misses, initial=0.0, where=self._is_judged))
 
     @cached_property
@@ -183,8 +183,11 @@ class Observation:
         """Each axis with one of these sets of mistakes, or with none; but not all with none."""
         each_axis = []
         for setting, right in zip(self._settings.values(), self._right, strict=True):
-            wrong = (_tables(setting, mistakes) for mistakes in choices)
-            each_axis.append([*(own for own in wrong if not _is_same(own[0], right[0])), right])
+            distinct = [right]
+            for own in (_tables(setting, mistakes) for mistakes in choices):
+                if not any(_is_same(own[0], other[0]) for other in distinct):
+                    distinct.insert(-1, own)
+            each_axis.append(distinct)
         ways = itertools.islice(itertools.product(*each_axis), _MOST_WAYS)
         return (
             way for way in ways if any(a is not b for a, b in zip(way, self._right, strict=True))

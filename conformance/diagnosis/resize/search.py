@@ -1,6 +1,6 @@
 """The search for a known mistake that gives a target's own output."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from opconform.conformance.cases.case import Case
@@ -75,10 +75,12 @@ class Search:
             return None
         every = _candidates(trial.case)
         # Other options make another list of mistakes, in which the same ones are found by name.
-        for shown in self._shown:
-            for own in _counterparts(shown, every):
-                if seen.shows(_with_companions(own), clearly=False):
-                    return _diagnosis(own)
+        listed = [shown for shown in self._shown if all(each in every for each in shown)]
+        for own in dict.fromkeys([*listed, *_counterparts(self._shown, every)]):
+            if seen.shows(_with_companions(own), clearly=False):
+                if own not in listed and seen.shows([own]):
+                    self._shown.append(own)
+                return _diagnosis(own)
         return None
 
     def fit(self, trial: Trial) -> Diagnosis | None:
@@ -106,12 +108,9 @@ def _is_clear(seen: Observation, mistakes: tuple[Mistake, ...]) -> bool:
     return len(mistakes) == 1 or seen.miss(*mistakes) < seen.error / 10
 
 
-def _counterparts(shown: tuple[Mistake, ...], every: list[Mistake]) -> list[tuple[Mistake, ...]]:
-    if all(each in every for each in shown):
-        return [shown]
-    why = shown[0].why
-    alike = (m for m in every if (m.why.cause, m.why.mechanism) == (why.cause, why.mechanism))
-    return [(each,) for each in alike]
+def _counterparts(shown: Iterable[Sequence[Mistake]], every: list[Mistake]) -> list[tuple[Mistake]]:
+    names = {(each.why.cause, each.why.mechanism) for its in shown for each in its}
+    return [(each,) for each in every if (each.why.cause, each.why.mechanism) in names]
 
 
 def _diagnosis(mistakes: Sequence[Mistake]) -> Diagnosis:
