@@ -99,7 +99,8 @@ def _winners(planes: Array, plan: Pooling) -> Array:
     is_greatest = (values == values.max(axis=-1, keepdims=True)) & (index >= 0)
     first_maximum = index[np.arange(len(index)), is_greatest.argmax(axis=-1)]
     last_nan = np.where(np.isnan(values), index, -1).max(axis=-1)
-    return np.where(last_nan < 0, first_maximum, last_nan)
+    winners: Array = np.where(last_nan < 0, first_maximum, last_nan)
+    return winners
 
 
 def maximum(x: Array, plan: Pooling) -> tuple[Array, Array]:

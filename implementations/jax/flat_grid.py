@@ -28,7 +28,7 @@ def _block(columns: jax.Array, options: jax.Array) -> tuple[jax.Array, jax.Array
     """A weight, its slope and its source for each column: a grid value, a turn and a length."""
     g, turn, length = columns
     its_tap = partial(tap, turn=turn, axis=GridAxis(length, *options))
-    return jax.jvp(its_tap, (g,), (jnp.ones_like(g),), has_aux=True)  # type: ignore[return-value]
+    return jax.jvp(its_tap, (g,), (jnp.ones_like(g),), has_aux=True)
 
 
 def _along_axes(shape: Shape, grid: Array, options: Options) -> Array:
@@ -56,9 +56,8 @@ def _table(shape: Shape, weights: Array, sources: Array) -> Table:
     offsets = np.maximum(sources, 0).astype(np.int64) * steps[:, None, None]
     offsets[0] += (np.arange(points) // (points // shape[0]) * plane)[:, None]
     inside = _crossed(sources >= 0, np.logical_and)
-    return Table(
-        shape[0] * plane, _crossed(offsets, np.add), np.where(inside, _crossed(weights), 0)
-    )
+    weight = np.where(inside, _crossed(weights), 0)
+    return Table(shape[0] * plane, _crossed(offsets, np.add), weight)
 
 
 def _by_channel(x: Array) -> Array:
