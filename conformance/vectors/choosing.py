@@ -4,7 +4,6 @@ A bundle cannot ask what its reader knows. So a command line that was written fo
 edition's operators goes on exporting only those, and a newer one has to be asked for by name.
 """
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -30,9 +29,8 @@ def _words(names: Iterable[str]) -> set[str]:
 
 
 def _names_newer(selection: Selection) -> bool:
-    text = selection.expression.text if selection.expression else ""
-    typed = {word.replace("-", "_") for word in re.findall(r"[\w-]+", text.lower())}
-    return bool(selection.cases or typed & (_words(OPERATORS) - _words(_OLDER)))
+    expression, newer = selection.expression, _words(OPERATORS) - _words(_OLDER)
+    return bool(selection.cases or (expression and any(map(expression.names, newer))))
 
 
 def choose(selection: Selection) -> Chosen:

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -18,6 +19,7 @@ from opconform import console, options
 @click.option("-k", "keywords", metavar="EXPR", help="Check only these cases.")
 @click.option("--max", "limit", type=click.IntRange(1, 64), metavar="N", help="A shorter sweep.")
 @options.running
+@options.diagnosing
 def command(
     names: tuple[str, ...],
     output: Path,
@@ -26,6 +28,7 @@ def command(
     limit: int | None,
     jobs: int,
     timeout: float,
+    diagnosis_time: float | None,
 ) -> None:
     """Write a page on how each installed library differs from PyTorch.
 
@@ -50,6 +53,8 @@ def command(
     if scripts:
         scripts.mkdir(parents=True, exist_ok=True)
     running = RunOptions(jobs=jobs, timeout=timeout, progress=options.progress)
+    if diagnosis_time is not None:
+        running = replace(running, diagnosis_time=diagnosis_time)
     surveys = {name: survey(name, selection, limit, running) for name in dict.fromkeys(chosen)}
     files.write(output, discrepancies.page(surveys, absent).encode())
     console.echo(discrepancies.headline(surveys))

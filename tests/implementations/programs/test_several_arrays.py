@@ -101,8 +101,8 @@ def test_a_bundle_has_newer_operators_only_where_they_are_named(cli):
     old = exported(cli, "old", "-k", keywords, "--sample", 8)
     assert (old["format"], {case["op"] for case in old["cases"]}) == (1, {"interpolate"})
     assert Path("old/requests.bin").read_bytes().startswith(b"opconform 1\n")
-    new = exported(cli, "new", "-k", f"{keywords} and grid", "--sample", 3)
-    assert (new["format"], {case["op"] for case in new["cases"]}) == (2, {"grid_sample"})
+    new = exported(cli, "new", "-k", f"{keywords} and (grid or interpolate)", "--sample", 8)
+    assert (new["format"], {c["op"] for c in new["cases"]}) == (2, {"grid_sample", "interpolate"})
     assert exported(cli, "plain", "--case", POOL)["format"] == 1
     Path("new/replies.bin").touch()
     outcome = cli("grade", "new")
