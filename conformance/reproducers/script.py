@@ -21,7 +21,7 @@ from opconform.conformance.reproducers.script_calls import (
     dtype_literal,
 )
 from opconform.implementations.loading.source import Source
-from opconform.spec.answers import Answer, Near
+from opconform.spec.answers import Answer, Bits, Near
 from opconform.spec.dtypes import DTYPES, is_integral
 
 # By the text that shows the need for them.
@@ -184,6 +184,18 @@ def _forward(case: Case) -> Case:
     return replace(forward, layout=case.x_layout, data=case.x_data or "noise", out=NO_OUT)
 
 
+def _demanded(judge: Judge, order: Order, own: Answer | None, place: int) -> Answer | None:
+    """The spec's answer. Under --strict it is PyTorch's, where the two differ."""
+    if not (judge.strict and order.case.operator.witnessed):
+        return own
+    theirs = judge.witness.ask(order.case).only(place).values
+    if theirs is None:
+        return None
+    if own is None or (own.shape, own.dtype) != (theirs.shape, theirs.dtype):
+        return Bits(theirs)
+    return own if admits(own, theirs) else own.around(theirs)
+
+
 def _body(judge: Judge, order: Order) -> Iterator[str]:
     if traced := _is_traced(judge, order):
         order = replace(order, case=_forward(order.case))
@@ -198,7 +210,7 @@ def _body(judge: Judge, order: Order) -> Iterator[str]:
         yield from script_calls.target_call(offer, case.earlier(), "earlier", count)
         yield f"kept, buffers = {_earlier_bytes(several)}, []"
     place = judge.trial(case).judgement.result if several and order.survives else 0
-    if (answer := answers[place]) is None:
+    if (answer := _demanded(judge, order, answers[place], place)) is None:
         # Several results are not read, since an error in that would pass for a refusal.
         read = 1 if len(case.operator.results) == 1 else 0
         lines = list(script_calls.target_call(offer, case, "got", read))

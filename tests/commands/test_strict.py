@@ -1,5 +1,6 @@
 """--strict, and the refusal to compare runs that were judged in different ways."""
 
+import runpy
 import shutil
 
 import pytest
@@ -16,6 +17,14 @@ def test_what_is_excused_fails_and_its_replay_too(cli):
     run = cli(*CHECK, "--strict", save=True)
     assert (run.status, run.counts["fail"], run.saved["selection"]["strict"]) == (1, 1, True)
     assert cli(*run.findings[0]["replay"].split()[1:]).status == 1
+
+
+@pytest.mark.parametrize("case", [EXCUSED, "pad:int8:1x2:mode=reflect:pad=0,5"])
+def test_its_script_demands_what_pytorch_does(cli, tmp_path, case):
+    assert cli("check", "reference", "--case", case, "--strict", "--repro", "out").status == 1
+    (script,) = (tmp_path / "out").iterdir()
+    with pytest.raises(AssertionError, match=r"the values differ|it accepts a call"):
+        runpy.run_path(str(script))
 
 
 def test_the_command_line_overrides_the_settings(cli, tmp_path):
