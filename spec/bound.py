@@ -35,7 +35,8 @@ class Roundoff:
     """The relative error of one operation: on a coordinate, in a sum, and on storing a value.
 
     `flushed` is the most that flushing a term to zero loses; `underflow`, that storing does.
-    `largest` is the most that a sum can hold.
+    `largest` is the most that a sum can hold. With `skips_zeros`, a gradient's bound counts only
+    the terms that are not zero: adding zero is exact, and a coarse bound has no room to spare.
     """
 
     coordinate: float
@@ -44,6 +45,7 @@ class Roundoff:
     flushed: float
     underflow: float
     largest: float = math.inf
+    skips_zeros: bool = False
 
 
 @cache
@@ -78,7 +80,8 @@ def summing_in(dtype: DType, accumulator: DType) -> Roundoff:
 def half(dtype: DType) -> Roundoff:
     """Rule allow.accumulate.1: weights, products and sums in float16, but not coordinates."""
     summed, stored = summing_in(dtype, DTYPES["float16"]), roundoff(DTYPES["float16"])
-    return replace(summed, coordinate=stored.coordinate, store=max(summed.store, stored.store))
+    store = max(summed.store, stored.store)
+    return replace(summed, coordinate=stored.coordinate, store=store, skips_zeros=True)
 
 
 class _Errors:
@@ -274,6 +277,9 @@ def backward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Nea
             slack = added if slack is None else slack + added
         magnitude = each.absolute.apply(magnitude, position, transposed=True)
         terms = terms * _along(each.readers, position, grad.ndim)
+    if unit.skips_zeros:
+        readers = [(position, each.reach) for position, each in errors]
+        terms = np.minimum(terms, len(errors) * _through(1.0 * (grad != 0), readers, True))
     operations = terms + sum(each.weight_operations for _, each in errors)
     stores = len(passes) + 1
     bound = magnitude * (operations * unit.sum + stores * unit.store)

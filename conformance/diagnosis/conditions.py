@@ -1,5 +1,6 @@
 """When a fault shows, and when it never does. Each claim is tried on variations of a failure."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -91,18 +92,19 @@ def elsewhere(lab: Lab, case: Case) -> list[tuple[str, str]]:
     return sorted({(cell.mode, cell.dtype) for cell in failing})
 
 
-def _is_telling(
-    trait: str,
-    shared: frozenset[str],
-    passing: Iterable[Facts],
-    close: Iterable[Facts],
-    enough: int,
-) -> bool:
-    """Whether cases pass that lack this trait, and no other but those that go with it."""
-    lacking = [shared - each.traits for each in passing if trait not in each.traits]
-    if any(worded(shared - each.traits) == [trait] for each in close):
-        return True
-    return bool(lacking) and lacking.count(frozenset.intersection(*lacking)) >= enough
+def _telling(
+    shared: frozenset[str], passing: Sequence[Facts], close: Iterable[Facts], enough: int
+) -> set[str]:
+    """The traits that passing cases lack alone, or only with others that always go with them."""
+    lacked = Counter(shared - each.traits for each in passing)
+    alone = (worded(shared - each.traits) for each in close)
+    found = {words[0] for words in alone if len(words) == 1}
+    for missing, count in lacked.items():
+        words = set(worded(missing))
+        go_together = all(words <= other or not words & other for other in lacked)
+        if count >= enough and go_together:
+            found |= words
+    return found
 
 
 def conditions(
@@ -117,7 +119,7 @@ def conditions(
     luck, enough = (lucky + 1) / (lucky + len(failing) + 1), _FEWEST
     while luck**enough > _CHANCE:
         enough += 1
-    telling = {trait for trait in shared if _is_telling(trait, shared, passing, close, enough)}
+    telling = _telling(shared, passing, close, enough)
     seen = frozenset.union(*(each.hiding for each in refuting))
     hidden = [fact for each in passing if telling <= each.traits for fact in each.hiding - seen]
     spared = {fact for fact in hidden if hidden.count(fact) >= enough}

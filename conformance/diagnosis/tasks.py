@@ -54,7 +54,8 @@ def _smallest(lab: Lab, case: Case, diagnosis: Diagnosis) -> tuple[Case, Diagnos
     for least in (1, 2, 4):
         small = shrink(case, lambda each: lab.judgement(each).symptom is symptom, tries, least)
         own = explain(lab, small, context(lab.judge, small))
-        if (own.why.cause, own.why.mechanism) == (why.cause, why.mechanism):
+        is_alike = (own.why.cause, own.why.mechanism) == (why.cause, why.mechanism)
+        if is_alike and own.fitted >= diagnosis.fitted:
             return small, replace(diagnosis, measured=own.measured)
     return case, diagnosis
 

@@ -69,6 +69,7 @@ def worded(shared: Iterable[str]) -> list[str]:
     kept = set(shared)
     for ladder, rungs in LADDERS.items():
         kept -= set([word for rung in rungs if (word := ladder.format(rung)) in kept][:-1])
+    kept -= {LENGTH.format(rung) for rung in LADDERS[CHANNELS] if CHANNELS.format(rung) in kept}
     if any(trait.startswith("layout ") for trait in kept):
         kept.discard("not dense")
     kept -= {f"{trait.partition(_IN_LAYOUT)[0]} not dense" for trait in kept if _IN_LAYOUT in trait}

@@ -4,6 +4,7 @@ import numpy as np
 
 from kernels.catalogue import wrong
 from kernels.confined import F32
+from opconform.reference import interpolate
 
 
 @wrong("dropped-taps", "float32 and bilinear and backward and not antialias", "scatter")
@@ -27,8 +28,6 @@ def the_sum_stops_after_32_taps(right, c, x, source, weight):
 
 @wrong("overflow", "uint8 and bilinear and not antialias", "interpolate")
 def uint8_is_read_as_int8(right, x, **options):
-    from opconform.reference import interpolate
-
     if x.dtype != np.uint8 or x.max(initial=0) < 128:
         return interpolate(x, **options)
     return np.rint(right(x.view(np.int8).astype(float), **options)).astype(int).astype(np.uint8)

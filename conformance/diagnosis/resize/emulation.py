@@ -21,6 +21,7 @@ from opconform.spec.taps import Table
 # Of a larger case, only the plane with the largest error is emulated.
 _WHOLE = 1000
 _MOST_WAYS = 64
+_FEW = 16
 # The sources and the weights of each output.
 Taps = tuple[Array, Array]
 
@@ -211,7 +212,9 @@ class Observation:
         """
         if clearly and not self.error:
             return False
-        most = self.error / 2 if clearly else max(self.error, 1e-300)
+        # Among a few values, chance comes near.
+        nearer = 3 if self._got.size > _FEW else 20
+        most = self.error / nearer if clearly else max(self.error, 1e-300)
         return any(
             self._allows(miss) and miss < most for miss in map(self._miss, self._ways(choices))
         )

@@ -201,4 +201,7 @@ def explain_resize(lab: Lab, trial: Trial) -> Diagnosis | None:
     unknown = [probe for probe, found in sized or failing if found is None]
     if unknown:
         return tables.analyse(lab, unknown[0])
+    borders = [found.why for _, found in failing if found and found.why.cause == "border"]
+    if borders and tables.is_at_edge(trial):
+        return Diagnosis(borders[0])  # on a short axis, kernels with one border differ further out
     return _mistake(lab, trial) or arithmetic.ties(lab, trial) or arithmetic.explain(lab, trial)

@@ -133,7 +133,9 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
             return _moved(axis, slope, intercept, 3)
         if miss <= max(2 * noise, 0.01) and (moved <= _COARSEST * (np.abs(c) + 2)).all():
             return _imprecise()
-        if miss <= 2 * noise:
+        # Any two weights that sum to 1 are those of a line, at some coordinate.
+        is_ambiguous = axis.steps.taps == 2 and (np.floor(centres) == np.floor(c)).mean() > 0.9
+        if miss <= 2 * noise and not is_ambiguous:
             summary = "the filter is right, but it stands at the wrong coordinates"
             return Diagnosis(Explanation("coordinate", summary, formula(right)))
     sums = weights[rows].sum(axis=1)
@@ -145,12 +147,12 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
     summary = "the weights are not those of the filter"
     if np.abs(sums - 1).max() > 4 * noise:
         summary = f"an output's weights sum to {sums[np.abs(sums - 1).argmax()]:.3g}, not 1"
-    centres, right_centres = (
-        each[rows] @ np.arange(axis.in_size) for each in (weights, matrix(axis))
+    # Wrong weights cannot show that the coordinate behind them is right.
+    fix = (
+        filter_fix(right)
+        if right.filter in _UNSMOOTHED
+        else f"{formula(right)}; {filter_fix(right)}"
     )
-    fix = filter_fix(right)
-    if right.filter not in _UNSMOOTHED and np.abs(centres / sums - right_centres).max() > 0.15:
-        fix = f"{formula(right)}; {fix}"
     return Diagnosis(Explanation("filter", summary, fix))
 
 

@@ -35,6 +35,11 @@ def _near_edge(plan: Resize) -> Array:
     return marked
 
 
+def is_at_edge(trial: Trial) -> bool:
+    wrong = wrong_mask(trial)
+    return wrong is not None and not (wrong & ~_near_edge(lowered(trial.case))).any()
+
+
 def _readings(lab: Lab, case: Case, wrong: Array) -> Iterator[tuple[int, Axis, Reading]]:
     # A line through the middle of a plane that is wrong keeps clear of the other axes' borders.
     line = list(map(int, np.unravel_index(int(wrong.argmax()), wrong.shape)))

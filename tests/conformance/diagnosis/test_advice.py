@@ -1,0 +1,117 @@
+"""What a finding says is true of the kernel."""
+
+import pytest
+
+from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.diagnosis.traits import telling_traits
+from opconform.conformance.workers.last_words import last_words
+
+LONG_SUM = "interpolate_backward:float32:1x1x2x2:mode=bilinear:size=70,70"
+RESIZE = "interpolate:float32:{}:mode={}:{}"
+
+
+@pytest.fixture
+def finding(cli, catalogued):
+    """The one finding of a wrong kernel on these cases."""
+
+    def check(name, *ids, options=()):
+        cases = [word for id in ids for word in ("--case", id)]
+        path = catalogued(f"WRONG[{name!r}].make()")
+        run = cli("check", path, *cases, *options, "--jobs", 1, save=True)
+        assert len(run.findings) == 1, run.output
+        return run.findings[0]
+
+    return check
+
+
+def test_lost_gradients_are_not_put_down_to_precision(finding):
+    found = finding("a_source_takes_64_gradients", LONG_SUM)
+    assert (found["cause"], found["allow"]) == ("dropped-taps", "")
+    assert "takes nothing from" in found["example"]["measured"]
+
+
+def test_the_allowance_for_half_sums_does_not_excuse_a_lost_gradient(finding):
+    sparse = "interpolate_backward:float32:1x1x1x1:mode=bilinear:size=3,3000:data=sparse"
+    allowing = ("--allow", "accumulate=float16")
+    assert finding("a_source_takes_64_gradients", sparse, options=allowing)["verdict"] == "fail"
+
+
+def test_a_long_bin_is_not_a_unit_axis(finding):
+    found = finding("a_bin_holds_64_sources", RESIZE.format("1x1x90", "area", "size=1"))
+    assert found["cause"] == "dropped-taps"
+
+
+def test_a_limit_on_channels_is_measured(finding):
+    found = finding("channels_wrap_after_256", RESIZE.format("1x300x2x2", "nearest", "size=3,3"))
+    assert (found["cause"], found["conditions"]) == ("tail", ["C > 256"])
+    assert "up to a length of 256 on axis 1" in found["summary"]
+
+
+def test_a_product_that_overflows_is_measured(finding):
+    found = finding("bins_in_16_bits", RESIZE.format("1x1x300", "area", "size=290"))
+    assert (found["cause"], found["summary"][-4:]) == ("overflow", "2^16")
+
+
+def test_a_centred_grid_is_one_fault_at_any_scale(finding):
+    scales = [("1x1x3", 1.3), ("1x1x3", 0.5), ("1x2x7", 1.5), ("1x1x1", 2.5), ("1x1x9", 0.7)]
+    ids = [RESIZE.format(shape, "linear", f"scale={scale},") for shape, scale in scales]
+    found = finding("the_grid_is_centred", *ids)
+    assert "centres the outputs" in found["summary"]
+    assert found["cases"] == 4  # a single source has no grid
+
+
+def test_a_truncated_coordinate_is_not_told_to_clamp(finding):
+    found = finding("the_first_tap_is_truncated", RESIZE.format("1x1x1x2", "bicubic", "size=1,4"))
+    assert "floor(coordinate)" in found["fix"]
+    assert "clamp" not in found["fix"]
+
+
+def test_a_fault_of_enlargements_by_scale_is_not_hidden_by_enlargements(finding):
+    ids = [RESIZE.format(f"1x1x{n}", "linear", "scale=1.1,") for n in range(2, 10)]
+    ids += [RESIZE.format(f"1x1x{n}", "linear", f"size={n + 3}") for n in range(2, 10)]
+    found = finding("a_kept_axis_is_resampled", *ids)
+    assert "copy an axis whose length does not change" in found["fix"]
+    assert "enlargements" not in found["hidden_by"]
+
+
+def test_the_worst_case_is_shown_beside_the_smallest(cli, kernel):
+    path = kernel("""
+        def pad(x, pad):
+            return reference.pad(x, pad) + np.int16(1 if x.size < 9 else 60)
+    """)
+    ids = [f"--case=pad:int16:{n}:pad=1,0:data=index" for n in (2, 3, 9)]
+    run = cli("check", path, *ids, save=True)
+    worst = max((each["worst"] for each in run.findings if each["worst"]), key=lambda w: w["share"])
+    assert int(worst["got"]) - int(worst["expected"]) == 60
+    assert f"and yours {worst['got']}" in run.output
+
+
+def test_a_count_of_channels_past_16_tells_faults_apart():
+    assert "C > 16" in telling_traits(parse_case(RESIZE.format("1x17x2", "linear", "size=3")))
+
+
+def test_exceptions_are_shown_whole_and_kept_apart(cli, kernel):
+    path = kernel("""
+        def full(shape, value, dtype):
+            if shape[0] > 5:
+                raise ValueError(f"Check failed at node 7:\\n\\nthe length {shape[0]} is too long")
+            raise ValueError("Check failed at node 7:\\n\\nno buffer is free")
+    """)
+    run = cli("check", path, *(f"--case=full:int8:{n}:value=1" for n in (2, 7, 19)), save=True)
+    assert sorted(each["cases"] for each in run.findings) == [1, 2]
+    assert "is too long" in run.output
+    assert "no buffer is free" in run.output
+
+
+def test_a_panic_is_shown_by_its_message(tmp_path):
+    frames = [f"  {n}: core::ops::call\n             at /rustc/src/ops.rs:{n}:5" for n in range(40)]
+    said = ["thread 'main' panicked at src/main.rs:4:9:", "cannot shrink an axis"]
+    lines = ["loading", *said, "stack backtrace:", *frames, "note: run with RUST_BACKTRACE=full"]
+    (path := tmp_path / "stderr").write_text("\n".join(lines))
+    assert last_words(path) == tuple(said)
+
+
+def test_a_discarded_read_is_named(cli, catalogued):
+    path = catalogued("narrow.NARROW['packed_rgb_is_loaded_four_bytes_at_a_time'].make()")
+    id = "interpolate:uint8:1x3x2x2:mode=nearest:size=3,3:layout=channels-last:page=end"
+    assert cli("check", path, "--case", id, save=True).causes == ["stray-read"]
