@@ -1,5 +1,6 @@
 """When a fault shows, and when it never does. Each claim is tried on variations of a failure."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -92,6 +93,12 @@ def elsewhere(lab: Lab, case: Case) -> list[tuple[str, str]]:
     return sorted({(cell.mode, cell.dtype) for cell in failing})
 
 
+def _enough(failed: int, passed: int) -> int:
+    """How many cases must pass in a row to be unlike others, of which so many failed and passed."""
+    luck = (passed + 1) / (passed + failed + 1)
+    return max(math.ceil(math.log(_CHANCE, luck)), _FEWEST)
+
+
 def _telling(
     shared: frozenset[str], passing: Sequence[Facts], close: Iterable[Facts], enough: int
 ) -> set[str]:
@@ -115,12 +122,10 @@ def conditions(
     shared = frozenset.intersection(*(each.traits for each in refuting))
     passing = [*passing, *(each.facts for each in tried if not each.fails)]
     close = [each.facts for each in tried if each.is_close and not each.fails]
-    lucky = sum(shared <= each.traits for each in passing)
-    luck, enough = (lucky + 1) / (lucky + len(failing) + 1), _FEWEST
-    while luck**enough > _CHANCE:
-        enough += 1
+    enough = _enough(len(failing), sum(shared <= each.traits for each in passing))
     telling = _telling(shared, passing, close, enough)
     seen = frozenset.union(*(each.hiding for each in refuting))
-    hidden = [fact for each in passing if telling <= each.traits for fact in each.hiding - seen]
-    spared = {fact for fact in hidden if hidden.count(fact) >= enough}
+    exposed = [each for each in passing if telling <= each.traits]
+    hidden = Counter(fact for each in exposed for fact in each.hiding - seen)
+    spared = {f for f, n in hidden.items() if n >= _enough(len(failing), len(exposed) - n)}
     return Conditions(*map(sorted, (shared, telling, seen, spared)))

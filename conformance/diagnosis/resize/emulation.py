@@ -212,9 +212,10 @@ class Observation:
         """
         if clearly and not self.error:
             return False
-        # Among a few values, chance comes near.
+        # Among a few values, chance comes near; and many a mistake gives about zero.
         nearer = 3 if self._got.size > _FEW else 20
-        most = self.error / nearer if clearly else max(self.error, 1e-300)
+        most = min(self.error, self._largest) / nearer if clearly else self.error
         return any(
-            self._allows(miss) and miss < most for miss in map(self._miss, self._ways(choices))
+            self._allows(miss) and miss < max(most, 1e-300)
+            for miss in map(self._miss, self._ways(choices))
         )

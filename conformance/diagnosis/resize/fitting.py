@@ -131,7 +131,8 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
         straight = bend <= min(max(4 * noise * axis.steps.stretch, 1e-3), moved.max() / 4)
         if miss <= 2 * noise and straight:
             return _moved(axis, slope, intercept, 3)
-        if miss <= max(2 * noise, 0.01) and (moved <= _COARSEST * (np.abs(c) + 2)).all():
+        is_slight = (moved <= _COARSEST * (np.abs(c) + 2)).all()
+        if is_slight and miss <= max(2 * noise, min(moved.max() / 4, 0.01)):
             return _imprecise()
         # Any two weights that sum to 1 are those of a line, at some coordinate.
         is_ambiguous = axis.steps.taps == 2 and (np.floor(centres) == np.floor(c)).mean() > 0.9

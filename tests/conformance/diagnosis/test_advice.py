@@ -44,7 +44,7 @@ def test_a_long_bin_is_not_a_unit_axis(finding):
 def test_a_limit_on_channels_is_measured(finding):
     found = finding("channels_wrap_after_256", RESIZE.format("1x300x2x2", "nearest", "size=3,3"))
     assert (found["cause"], found["conditions"]) == ("tail", ["C > 256"])
-    assert "up to a length of 256 on axis 1" in found["summary"]
+    assert "the first 256 elements on axis -3" in found["summary"]
 
 
 def test_a_product_that_overflows_is_measured(finding):
