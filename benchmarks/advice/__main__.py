@@ -36,7 +36,7 @@ from opconform.conformance.selection.keywords import Expression
 from opconform.spec.operators import OPERATORS
 
 _EQUIVALENT = Path(__file__).parents[1] / "mutation" / "equivalent.toml"
-_WRONG_MODULES = ("wrong", "confined", "fast_paths", "misleading")
+_WRONG_MODULES = ("wrong", "confined", "fast_paths", "misleading", "narrow")
 # A mutant is checked on the small cases of the first cell in which it fails.
 _SMALL, _OF_A_CELL, _TO_FIND_A_CELL = 3000, 200, 40
 _DTYPES = ("float32", "uint8", "float16", "int64", "float64")
@@ -76,7 +76,10 @@ def _wrong() -> Iterator[Faulty]:
                 value.clear()
         return make()
 
-    for name, each in importlib.import_module("kernels.catalogue").WRONG.items():
+    narrow = importlib.import_module("kernels.narrow").NARROW
+    for name, each in (importlib.import_module("kernels.catalogue").WRONG | narrow).items():
+        if each.cause == "stray-read":  # only a worker has unreadable pages
+            continue
         cells = partial(_selected, each.select)
         yield Faulty(name, partial(load, each.make), cells, each.cause.__eq__)
 

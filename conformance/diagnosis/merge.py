@@ -1,7 +1,7 @@
 """The parts of all cells merged into findings, most telling first. This runs no case."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from opconform.conformance.cases.case import Cell
@@ -133,6 +133,20 @@ def _allow(parts: Sequence[Part], why: Explanation, cases: int) -> str:
     return ""
 
 
+def _fix(parts: Sequence[Part], best: Part) -> str:
+    """One fault can need another mend in each mode."""
+    fixes = {best.mode: best.explanation.fix}
+    for part in sorted(parts, key=lambda part: (-part.cases, part.mode, part.dtype, part.op)):
+        fixes.setdefault(part.mode, part.explanation.fix)
+    modes = defaultdict(list)
+    for mode, fix in fixes.items():
+        if fix:
+            modes[fix].append(mode)
+    if len(modes) < 2:
+        return best.explanation.fix
+    return ". ".join(f"For {', '.join(sorted(its))}: {fix}" for fix, its in modes.items())
+
+
 def _preference(part: Part) -> tuple[bool, bool, bool, int, str]:
     """Forward float32 makes the plainest example."""
     example = part.example
@@ -171,7 +185,7 @@ def _finding(
         conditions=_conditions(parts, cells, every),
         hidden_by=_hidden_by(parts, why.cause),
         error=_error([part for part in own if part.dtype == best.dtype]),
-        fix=why.fix,
+        fix=_fix(own, best),
         allow=_allow(parts, why, cases),
         smallest=example.id,
         replay=shlex.join([*command, "--case", example.id]),

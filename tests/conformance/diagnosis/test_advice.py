@@ -115,3 +115,11 @@ def test_a_discarded_read_is_named(cli, catalogued):
     path = catalogued("narrow.NARROW['packed_rgb_is_loaded_four_bytes_at_a_time'].make()")
     id = "interpolate:uint8:1x3x2x2:mode=nearest:size=3,3:layout=channels-last:page=end"
     assert cli("check", path, "--case", id, save=True).causes == ["stray-read"]
+
+
+def test_each_mode_of_a_fault_gets_its_own_fix(cli, catalogued):
+    path = catalogued("both('nearest_exact_lacks_the_offset', 'linear_lacks_the_offset_both_ways')")
+    ids = [RESIZE.format("1x1x5", mode, "size=8") for mode in ("linear", "nearest-exact")]
+    (found,) = cli("check", path, *(f"--case={id}" for id in ids), save=True).findings
+    assert "For linear: coordinate = (i + 0.5) * in / out - 0.5" in found["fix"]
+    assert "For nearest-exact: source = floor((i + 0.5) * in / out)" in found["fix"]
