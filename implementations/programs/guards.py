@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,10 @@ class StrayWrite(NotAnArray):
     def __init__(self, message: str, results: tuple[Array, ...]) -> None:
         super().__init__(message)
         self.results = results
+
+
+class Provided(np.ndarray[Any, Any]):
+    """A result in one of these buffers, whose memory format was not the kernel's choice."""
 
 
 def _poison(dtype: DType) -> int:

@@ -130,8 +130,8 @@ def kernels(answer: Callable[[Request], None], operators: Iterable[str]) -> Simp
             made = request(operator, *leading, **options)
             answer(made)
             destinations = {role: made.arrays[role] for role in made.written}
-            results = tuple(each.view for each in destinations.values())
-            guards.check(destinations, results)
+            results = tuple(each.view.view(guards.Provided) for each in destinations.values())
+            guards.check(destinations, tuple(map(np.asarray, results)))
             return results if len(results) > 1 else results[0]
 
         if len(OPERATORS[operator].results) > 1:
