@@ -9,7 +9,7 @@ import numpy as np
 from opconform.conformance.cases.pages import HAS_PAGES, against_page
 from opconform.conformance.judging.memory_format import axis_order
 from opconform.conformance.judging.reply import Reply, Symptom
-from opconform.errors import NotAnArray, describe
+from opconform.errors import NotAnArray, Unsupported, describe
 from opconform.implementations.geometry import Geometry
 from opconform.implementations.loading import devices
 from opconform.implementations.loading.arrays import Held
@@ -145,6 +145,15 @@ class InProcess:
             grad,
         )
 
+    def _as_indices(self, values: Array) -> Array:
+        """A library that has no int64, as JAX by default, can only give indices as int32."""
+        if values.dtype == np.int32:
+            try:
+                self._target.arrays.require(np.dtype(np.int64))
+            except Unsupported:
+                return values.astype(np.int64)
+        return values
+
     def _read(self, returned: Sequence[Any], held: dict[str, Held], written: str) -> Reply:
         read = self._target.arrays.read
         if written:
@@ -157,6 +166,7 @@ class InProcess:
         except NotImplementedError as error:  # as for a tensor on the meta device
             unreadable = Symptom.NO_ARRAY, f"its result cannot be read: {describe(error)}"
             return Reply(error=describe(error), declined=True, later_fault=unreadable)
+        reply.results = (reply.results[0], *map(self._as_indices, reply.results[1:]))
         if self.offer.mutable:  # other arrays have no strides
             reply.order = axis_order(reply.results[0])
         for result, values in zip(returned, reply.results, strict=True):

@@ -106,13 +106,13 @@ def _windows(v: Variant) -> Iterator[Case]:
 
 def _channels(v: Variant) -> Iterator[Case]:
     """More channels, or images, than a fixed buffer or one block of threads holds."""
-    draw = v.draw
+    draw, is_rare = v.draw, v.draw.cell.dtype not in _USUAL
     for count in _counts(v):
         pairs = [(1, 1), (2, 1), (2, 3)][-count:]
         for layout in axes.PLAIN[:2]:
             # The larger count finds any limit. A smaller one makes the catch not hang on it.
             for channels in (axes.COUNTS[-1], draw.pick(axes.COUNTS[:-1])):
-                if draw.cell.dtype in _USUAL or channels > 1024:
+                if channels > 1024 or draw.is_main or not (draw.backward or is_rare):
                     corners = draw.pick(v.corners)
                     yield v.case((1, channels), pairs, corners, layout=layout, out=layout)
         if draw.is_main:
@@ -186,7 +186,7 @@ def _images(v: Variant) -> Iterator[Case]:
 def _scales(v: Variant) -> Iterator[Case]:
     """The kinds of scale factor that the first edition tries once, again at each rank."""
     for count in v.counts if v.draw.cell.dtype in _USUAL else ():
-        for n, scale in v.draw.share(lists.MORE_SCALES, 5):
+        for n, scale in v.draw.share(lists.MORE_SCALES, 9 if v.draw.backward else 5):
             axis = v.draw.between(0, count - 1)
             lengths, scales = put([2] * count, axis, n), put([1.5] * count, axis, scale)
             if n < 10:
@@ -205,7 +205,8 @@ def _same_calls(v: Variant) -> Iterator[Case]:
 
 def _pages(v: Variant) -> Iterator[Case]:
     """A load that is wider than a pixel or a row's tail, or a tap of weight 0 past the edge."""
-    draw, usual = v.draw, v.draw.cell.dtype in _USUAL
+    draw = v.draw
+    usual = draw.is_main or (draw.cell.dtype in _USUAL and not draw.backward)
     for count in _counts(v):
         for page, layout in axes.AT_PAGES if usual else axes.AT_PAGES[:2]:
             pairs = [(2, 3), (2, 3), (19, 31) if layout == "dense" else (2, 3)][-count:]

@@ -72,5 +72,5 @@ def corner_pairs() -> tuple[list[tuple[int, int]], ...]:
     kinds = []
     for side in (np.greater, np.less):
         found = np.argwhere(side(lasts[0], n) & side(lasts[1], n)) + 2
-        kinds.append(sorted(map(tuple, found.tolist()), key=max)[:_KEPT])
+        kinds.append(sorted(((a, b) for a, b in found.tolist()), key=max)[:_KEPT])
     return tuple(kinds)

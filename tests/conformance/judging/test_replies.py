@@ -4,6 +4,12 @@ import numpy as np
 import pytest
 
 from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.judging.invocation import InProcess
+from opconform.conformance.judging.judge import Judge
+from opconform.errors import Unsupported
+from opconform.implementations.loading.arrays import Arrays
+from opconform.implementations.loading.functions import Function
+from opconform.implementations.loading.targets import Target
 
 NEAREST = "interpolate:float32:2x3x4x5:size=3,7"
 
@@ -57,3 +63,18 @@ class Mirror:
 def test_a_mix_of_two_allowed_index_tables_is_not_excused(judge_of):
     case = parse_case("interpolate:float32:1x1x78:size=66")
     assert judge_of(Mirror()).judgement(case).verdict == "fail"
+
+
+@pytest.mark.parametrize(("has_int64", "verdict"), [(False, "pass"), (True, "fail")])
+def test_indices_may_be_int32_only_where_the_library_has_no_int64(witness, has_int64, verdict):
+    class Library(Arrays):
+        def require(self, dtype):
+            if dtype == np.int64 and not has_int64:
+                raise Unsupported("no int64")
+
+    def max_pool1d(x, kernel_size, return_indices):
+        return x.max(axis=1, keepdims=True), x.argmax(axis=1, keepdims=True).astype(np.int32)
+
+    target = Target({"max_pool1d": Function("max_pool1d", max_pool1d)}, Library(), "a test")
+    case = parse_case("max_pool1d:float32:2x4:kernel_size=4:return_indices=true")
+    assert Judge(InProcess(target), witness).judgement(case).verdict == verdict
