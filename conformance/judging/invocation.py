@@ -14,7 +14,7 @@ from opconform.implementations.geometry import Geometry
 from opconform.implementations.loading import devices
 from opconform.implementations.loading.arrays import Held
 from opconform.implementations.loading.targets import Offer, Target
-from opconform.implementations.programs.guards import StrayWrite
+from opconform.implementations.programs.guards import Provided, StrayWrite
 from opconform.spec.dtypes import Array, DType, Shape
 from opconform.spec.operators import OPERATORS
 
@@ -167,7 +167,7 @@ class InProcess:
             unreadable = Symptom.NO_ARRAY, f"its result cannot be read: {describe(error)}"
             return Reply(error=describe(error), declined=True, later_fault=unreadable)
         reply.results = (reply.results[0], *map(self._as_indices, reply.results[1:]))
-        if self.offer.mutable:  # other arrays have no strides
+        if self.offer.mutable and not isinstance(returned[0], Provided):  # else it chose no strides
             reply.order = axis_order(reply.results[0])
         for result, values in zip(returned, reply.results, strict=True):
             if values.size and any(each.overlaps(result) for each in held.values()):
