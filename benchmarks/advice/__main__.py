@@ -72,7 +72,7 @@ def _wrong() -> Iterator[Faulty]:
 
     def load(make: Callable[[], Any]) -> Any:
         for name, value in (each for module in modules for each in vars(module).items()):
-            if name.startswith("_") and name.isupper() and isinstance(value, dict):
+            if name.startswith("_") and name.isupper() and isinstance(value, dict | list):
                 value.clear()
         return make()
 

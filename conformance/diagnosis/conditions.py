@@ -13,9 +13,8 @@ from opconform.conformance.diagnosis.lab import Lab
 from opconform.conformance.diagnosis.traits import CHANNELS, LADDERS, LENGTH, traits, worded
 from opconform.conformance.diagnosis.variations import further_operands, with_operand
 
-# Passing cases are evidence once chance would let them all pass less often than this.
-_CHANCE = 0.01
-_FEWEST = 3
+# Passing cases are evidence once chance would spare them all less often than this.
+_CHANCE = 0.001
 
 
 class Facts(NamedTuple):
@@ -93,14 +92,15 @@ def elsewhere(lab: Lab, case: Case) -> list[tuple[str, str]]:
     return sorted({(cell.mode, cell.dtype) for cell in failing})
 
 
-def _enough(failed: int, passed: int) -> int:
-    """How many cases must pass in a row to be unlike others, of which so many failed and passed."""
-    luck = (passed + 1) / (passed + failed + 1)
-    return max(math.ceil(math.log(_CHANCE, luck)), _FEWEST)
+def _is_no_chance(failed: int, passed: int, spared: int) -> bool:
+    """Fisher's test: of some cases so many failed and passed, and of others all were spared."""
+    return (
+        math.comb(failed + passed, failed) / math.comb(failed + passed + spared, failed) < _CHANCE
+    )
 
 
 def _telling(
-    shared: frozenset[str], passing: Sequence[Facts], close: Iterable[Facts], enough: int
+    shared: frozenset[str], passing: Sequence[Facts], close: Iterable[Facts], failed: int
 ) -> set[str]:
     """The traits that passing cases lack alone, or only with others that always go with them."""
     lacked = Counter(shared - each.traits for each in passing)
@@ -109,7 +109,7 @@ def _telling(
     for missing, count in lacked.items():
         words = set(worded(missing))
         go_together = all(words <= other or not words & other for other in lacked)
-        if count >= enough and go_together:
+        if go_together and _is_no_chance(failed, lacked[frozenset()], count):
             found |= words
     return found
 
@@ -122,10 +122,9 @@ def conditions(
     shared = frozenset.intersection(*(each.traits for each in refuting))
     passing = [*passing, *(each.facts for each in tried if not each.fails)]
     close = [each.facts for each in tried if each.is_close and not each.fails]
-    enough = _enough(len(failing), sum(shared <= each.traits for each in passing))
-    telling = _telling(shared, passing, close, enough)
+    telling = _telling(shared, passing, close, len(failing))
     seen = frozenset.union(*(each.hiding for each in refuting))
     exposed = [each for each in passing if telling <= each.traits]
     hidden = Counter(fact for each in exposed for fact in each.hiding - seen)
-    spared = {f for f, n in hidden.items() if n >= _enough(len(failing), len(exposed) - n)}
+    spared = {f for f, n in hidden.items() if _is_no_chance(len(failing), len(exposed) - n, n)}
     return Conditions(*map(sorted, (shared, telling, seen, spared)))

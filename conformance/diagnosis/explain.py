@@ -87,10 +87,10 @@ def _in_layout(lab: Lab, trial: Trial, found: Diagnosis | None) -> Diagnosis:
 
 def _last_resorts(lab: Lab, trial: Trial) -> Diagnosis | None:
     """For what the family could not explain."""
-    tests: list[Test] = [sums.narrow_sums, sums.integer_overflow, thresholds.of_any_axis]
+    tests: list[Test] = [sums.narrow_sums, thresholds.of_any_axis]
     if lab.passes(*family_of(trial.case.op).typical(trial.case)):
         tests.insert(0, sums.dropped_taps)
-    return _first(lab, trial, thresholds.of_planes, *tests)
+    return _first(lab, trial, sums.integer_overflow, thresholds.of_planes, *tests)
 
 
 def _unexplained(lab: Lab, trial: Trial) -> Diagnosis:

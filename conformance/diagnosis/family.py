@@ -41,12 +41,16 @@ def _plainer_arguments(case: Case) -> Iterator[Case]:
 
 
 class Dial(NamedTuple):
-    """One length of a case, which `turned` sets. `axis` is the axis of `x` that it belongs to."""
+    """One length of a case, which `turned` sets. `axis` is the axis of `x` that it belongs to.
+
+    A joint one sets several lengths of that axis at once.
+    """
 
     axis: int
     value: int
     least: int
     turned: Callable[[int], Case]
+    is_joint: bool = False
 
 
 class Family:

@@ -44,6 +44,8 @@ def in_backward(found: Diagnosis) -> Diagnosis:
     inner = found.why
     summary, mechanism = f"in backward, {inner.summary}", inner.cause
     why = replace(inner, cause="gradient", summary=summary, mechanism=mechanism)
+    if inner.cause == "overflow":
+        why = replace(inner, summary=summary)
     return replace(found, why=replace(why, follows=(inner.cause,)))
 
 

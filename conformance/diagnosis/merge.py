@@ -7,13 +7,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from opconform.conformance.cases.case import Cell
 from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.finding import Explanation, Finding, Part, Worst
-from opconform.conformance.diagnosis.traits import worded
+from opconform.conformance.diagnosis.traits import SHORT_RUNGS, worded
 from opconform.spec.answers import ALLOWANCES
 from opconform.spec.operators import OPERATORS
 
 # These say what was seen and not why, so they come after the causes that do.
 _LESS_TELLING = ("refuses-valid", "accepts-invalid", "unexplained")
 _OF_ARITHMETIC = {"precision", "integer-rounding"}
+# A product of lengths can be reached with no one of them long.
+_OF_PRODUCTS = {"launch-limit", "overflow"}
 _MOST_LISTED = 5
 
 
@@ -84,6 +86,9 @@ def _conditions(parts: Sequence[Part], cells: Collection[Cell], every: Sequence[
         modes.add(mode)
         dtypes.add(dtype)
     shared = set.intersection(*(set(part.shared) for part in parts))
+    why = parts[0].explanation
+    if {why.cause, why.mechanism} & _OF_PRODUCTS:
+        shared -= SHORT_RUNGS
     return [
         *_among(modes, {cell.mode for cell in ran} - {"unknown"}),
         *_among(dtypes, {cell.dtype for cell in ran if cell.mode in modes}),

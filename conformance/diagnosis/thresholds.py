@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from opconform.conformance.cases.case import Case
 from opconform.conformance.cases.ids import case_id
 from opconform.conformance.cases.layouts import geometry
+from opconform.conformance.diagnosis import sums
 from opconform.conformance.diagnosis.family import Dial, family_of
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
@@ -26,15 +27,17 @@ _LIMITS = (16, 15, 31, 32, *range(17, 31))
 _SHORTEST = 16
 # An error that only creeps past its bound has no threshold of its own.
 _ABRUPT = 16
+_TINY = 64
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """Two cases that are one step of `dial` apart. No other length of theirs can be cut."""
+    """Two cases that are at `last` and one more of `dial`. No other length of theirs can be cut."""
 
     right: Case
     wrong: Case
     dial: Dial
+    last: int
     # Whether the fault also needs another length of the same axis, such as that of the result.
     is_product: bool
 
@@ -45,9 +48,10 @@ class Threshold:
 
 
 def _fails(lab: Lab, case: Case) -> bool:
-    """In a narrow dtype, a single wrong element has the right value by chance."""
-    seeds = range(6 if case.dtype == "bool" else 2 if DTYPES[case.dtype].itemsize == 1 else 1)
-    return any(lab.fails(replace(case, seed=seed)) for seed in seeds)
+    """In a narrow dtype or a tiny case, other data may fail where this passes by chance."""
+    seeds = 6 if case.dtype == "bool" else 2 if DTYPES[case.dtype].itemsize == 1 else 1
+    seeds = 10 if case.elements < _TINY else seeds
+    return any(lab.fails(replace(case, seed=seed)) for seed in range(seeds))
 
 
 def _cut(lab: Lab, case: Case) -> Case:
@@ -83,17 +87,17 @@ def _find(lab: Lab, case: Case) -> Threshold | None:
         return None
     case = _cut(lab, case)
     needed = [dial for dial in family.dials(case) if dial.value > dial.least]
-    if not needed:
-        return None
-    dial = max(needed, key=lambda each: each.value)
-    if dial.axis in family.worked_axes(case) and dial.value <= _SHORTEST:
-        return None
-    last = _last_right(lab, dial)
-    below = (dial.turned(max(n, dial.least)) for n in (last, last - 1, last * 3 // 4))
-    if not lab.passes(*below) or not all(_fails(lab, dial.turned(last + n)) for n in (2, 4)):
-        return None
-    is_product = sum(each.axis == dial.axis for each in needed) > 1
-    return Threshold(dial.turned(last), dial.turned(last + 1), dial, is_product)
+    longest = max((dial.value for dial in needed), default=0)
+    for dial in (each for each in needed if each.value == longest):
+        if dial.axis in family.worked_axes(case) and dial.value <= _SHORTEST:
+            continue
+        last = _last_right(lab, dial)
+        below = [dial.turned(max(n, dial.least)) for n in (last, last - 1, last * 3 // 4)]
+        is_right = lab.passes(*below) and not any(_fails(lab, each) for each in below)
+        if is_right and all(_fails(lab, dial.turned(last + n)) for n in (2, 4)):
+            is_product = not dial.is_joint and sum(each.axis == dial.axis for each in needed) > 1
+            return Threshold(dial.turned(last), dial.turned(last + 1), dial, last, is_product)
+    return None
 
 
 def _threshold(lab: Lab, trial: Trial) -> Threshold | None:
@@ -177,6 +181,8 @@ def of_any_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
     """The last resort, since many faults show only from some length on."""
     if not (found := _threshold(lab, trial)):
         return None
+    if dropped := sums.dropped_taps(lab, lab.trial(found.dial.turned(found.last + 4))):
+        return dropped
     is_short = max(found.wrong.shape + found.wrong.forward_shape) <= _SHORTEST
     if is_short or 0 < lab.judgement(found.wrong).of_bound < _ABRUPT:
         return None

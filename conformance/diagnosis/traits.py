@@ -14,6 +14,7 @@ LADDERS = {
     CHANNELS: (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024),
     LENGTH: (16, 32, 64, 128, 256, 1024, 2048, 32768, 65535),
 }
+SHORT_RUNGS = {ladder.format(n) for ladder, rungs in LADDERS.items() for n in rungs if n < 2**15}
 _IN_LAYOUT = " in layout "
 _INCIDENTAL = {
     *("N > 1", "not dense", "after an earlier call", "beside an unreadable page"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis import values
+from opconform.conformance.diagnosis import thresholds, values
 from opconform.conformance.diagnosis.fill import wrong_constant
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
@@ -178,7 +178,8 @@ def explain_pad(lab: Lab, trial: Trial) -> Diagnosis | None:
         if len(symptoms) == 1 or symptoms == {Symptom.VALUES, Symptom.SHAPE}:
             return _analyse(lab, probe)
     found = _constant(lab, trial) if not _crops(trial.case) else None
-    return found or _needed(lab, trial) or _analyse(lab, trial)
+    found = found or _needed(lab, trial) or thresholds.of_any_axis(lab, trial)
+    return found or _analyse(lab, trial)
 
 
 def _crops(case: Case) -> bool:

@@ -89,12 +89,16 @@ class ResizeFamily(Family):
             n, m = resized[position]
             return with_pairs(case, {position: (n, length) if side else (length, m)})
 
-        # The least lengths differ, or the call would become a copy.
-        return [dial for dial in super().dials(case) if dial.axis not in resized] + [
-            Dial(at, pair[side], least, partial(turned, at, side))
-            for at, pair in resized.items()
-            for side, least in enumerate((3, 2))
-        ]
+        def kept(position: int, length: int) -> Case:
+            return with_pairs(case, {position: (length, length)})
+
+        dials = [dial for dial in super().dials(case) if dial.axis not in resized]
+        for at, (n, m) in resized.items():
+            # The least lengths differ, or the call would become a copy.
+            dials.append(Dial(at, n, 3, partial(turned, at, 0)))
+            dials.append(Dial(at, m, 2, partial(turned, at, 1)))
+            dials.append(Dial(at, n if n == m else 0, 3, partial(kept, at), is_joint=True))
+        return dials
 
     def small_twin(self, case: Case) -> Case:
         resized = {at: (7, 13) if n < m else (13, 7) for at, (n, m) in pairs(case).items()}

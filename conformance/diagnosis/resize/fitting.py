@@ -147,7 +147,7 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
         return None
     summary = "the weights are not those of the filter"
     if np.abs(sums - 1).max() > 4 * noise:
-        summary = f"an output's weights sum to {sums[np.abs(sums - 1).argmax()]:.3g}, not 1"
+        summary = f"an output's weights sum to {sums[np.abs(sums - 1).argmax()]:.5g}, not 1"
     # Wrong weights cannot show that the coordinate behind them is right.
     fix = (
         filter_fix(right)
