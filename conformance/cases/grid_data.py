@@ -31,7 +31,7 @@ def _eighths(words: Array, dtype: DType, shape: Shape) -> Array:
 
 
 def _quarters(words: Array, dtype: DType, shape: Shape) -> Array:
-    return (_drawn(words, 11) - 5) / 4
+    return np.asarray((_drawn(words, 11) - 5) / 4)
 
 
 def _beside(words: Array, dtype: DType, shape: Shape) -> Array:

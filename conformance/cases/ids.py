@@ -213,7 +213,7 @@ def _is_plain_copy(case: Case) -> bool:
 def _needed(case: Case) -> int:
     """The elements of the largest array that a kernel may need."""
     shapes = [case.shape, case.forward_shape]
-    if len(case.shape) == len(case.forward_shape):
+    if len(case.shape) == len(case.forward_shape) and not case.other_operands:
         # The passes of a separable kernel can hold the larger length of every axis at once.
         shapes = [tuple(max(abs(n), m) for n, m in zip(*shapes, strict=True))]
     return max(math.prod(max(abs(n), 1) for n in shape) for shape in shapes)

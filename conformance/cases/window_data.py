@@ -17,7 +17,7 @@ def _negative(words: Array, dtype: DType, shape: Shape) -> Array:
         return _drawn(words, 2)
     if is_integral(dtype):
         return -1 - _drawn(words, min(int(value_range(dtype)[1]), 1000))
-    return (_drawn(words, 2**24) + 1) * -(2.0**-24)
+    return np.asarray((_drawn(words, 2**24) + 1) * -(2.0**-24))
 
 
 def _ties(words: Array, dtype: DType, shape: Shape) -> Array:

@@ -64,7 +64,7 @@ class Points:
         scaled = self.g * _FINEST
         is_round = (scaled == np.rint(scaled)) & (np.abs(scaled) < 2**31)
         if not is_round.any():
-            return self.slip
+            return np.asarray(self.slip)
         whole = np.where(is_round, scaled, 0).astype(np.int64) | _FINEST
         steps = (np.abs(self.g) + 4) * self.n * _FINEST / (whole & -whole)
         return np.where(is_round & (steps * self.unit.coordinate <= 1), 0.0, self.slip)

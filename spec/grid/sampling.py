@@ -64,7 +64,9 @@ class Sampling:
             return np.asarray(np.minimum(np.maximum(i, 0), n - 1))
         period = np.maximum(2 * n - 2, 1) if self.align_corners else 2 * n
         place = i % period
-        return np.where(place < n, place, period - place - (0 if self.align_corners else 1))
+        return np.asarray(
+            np.where(place < n, place, period - place - (0 if self.align_corners else 1))
+        )
 
     def rounded(self, c: Array) -> Array:
         """Rule grid.nearest.1: half to even."""

@@ -42,7 +42,7 @@ def winner(values: Array) -> Array:
     if values.dtype.kind != "f" or not (is_nan := np.isnan(values)).any():
         return np.asarray(first)
     last_nan = values.shape[-1] - 1 - is_nan[..., ::-1].argmax(axis=-1)
-    return np.where(is_nan.any(axis=-1), last_nan, first)
+    return np.asarray(np.where(is_nan.any(axis=-1), last_nan, first))
 
 
 def _planes(x: Array, rank: int) -> Array:

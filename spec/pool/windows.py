@@ -56,20 +56,20 @@ class Windows:
     @cached_property
     def first(self) -> Array:
         """The first tap that is not in the leading padding."""
-        return np.maximum(self.start, self.start % self.dilation)
+        return np.asarray(np.maximum(self.start, self.start % self.dilation))
 
     @cached_property
     def count(self) -> Array:
         """The taps inside the input. With dilation there may be none."""
-        return np.maximum(-((self.first - np.minimum(self.stop, self.in_size)) // self.dilation), 0)
+        stop = np.minimum(self.stop, self.in_size)
+        return np.asarray(np.maximum(-((self.first - stop) // self.dilation), 0))
 
     @cached_property
     def index(self) -> Array:
         """A row of taps for each output. A short row repeats its last."""
         steps = np.minimum(np.arange(self.count.max(initial=1)), self.count[:, None] - 1)
-        return np.minimum(
-            np.maximum(self.first[:, None] + steps * self.dilation, 0), self.in_size - 1
-        )
+        taps = self.first[:, None] + steps * self.dilation
+        return np.asarray(np.minimum(np.maximum(taps, 0), self.in_size - 1))
 
     @cached_property
     def inside(self) -> Array:

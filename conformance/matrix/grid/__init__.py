@@ -86,6 +86,8 @@ def cases(draw: Draw) -> Iterator[Case]:
     if draw.cell.mode not in MODES or not draw.is_float:
         yield from (maker.case(Variant(rank, "zeros", False)) for rank in (2, 3))
         return
+    if not draw.is_main and draw.round in (2, 3):
+        return  # a later round gives each dtype all that float32 has, so two of them are enough
     for block in _BLOCKS:
         yield from block(maker)
 

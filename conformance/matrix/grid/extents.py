@@ -1,6 +1,7 @@
 """Blocks of grid_sample cases about sizes: vectors, long axes, launches and overflow."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.matrix import axes
@@ -16,9 +17,10 @@ LONGEST = axes.LAUNCH[-1]
 def tails(m: Maker) -> Iterator[Case]:
     """Points, channels and batches either side of a vector or a block."""
     draw = m.draw
-    packed = {"layout": "channels-last", "out": "channels-last", "grid": "noise"}
+    packed: dict[str, Any] = {"layout": "channels-last", "out": "channels-last", "grid": "noise"}
     for length in draw.share(axes.TAILS[:-2], 6):
         variant = m.any_variant()
+        offsets: dict[str, Any]
         offsets = {name: draw.pick(axes.OFFSETS) for name in ("layout", "grid_layout", "out")}
         row = (1, 2, length)[-variant.rank :]
         yield m.case(variant, (1, 2), points=row, grid="noise", **offsets)

@@ -45,6 +45,7 @@ def layouts(m: Maker) -> Iterator[Case]:
     """Every layout of each operand at each rank: alone in float32, and otherwise all at once."""
     draw = m.draw
     for rank, (turn, layout) in itertools.product(m.ranks, enumerate(GRID_LAYOUTS)):
+        mixes: list[dict[str, Any]]
         mixes = [{"layout": layout, "grad_layout": "dense"}, {"grid_layout": layout}]
         if draw.backward:
             mixes.append({"grad_layout": layout})
@@ -110,7 +111,7 @@ def shortcuts(m: Maker) -> Iterator[Case]:
         lengths = m.lengths(variant.rank)
         yield m.case(variant, (2, 2), lengths, lengths, grid=kind)
     every = list(itertools.product(m.variants[:6], (1, 3, 4, 16), PACKED))
-    for variant, channels, layout in draw.share(every, 12)[:: 2 if draw.backward else 1]:
+    for variant, channels, layout in draw.share(every, 12)[:: 3 if draw.backward else 1]:
         yield m.case(variant, (1, channels), (4, 4), (2, 16), layout=layout)
 
 

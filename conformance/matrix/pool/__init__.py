@@ -38,6 +38,8 @@ def cases(draw: Draw) -> Iterator[Case]:
     if draw.cell.dtype not in _DTYPES[maker.call_type.kind]:
         yield from calls.beyond_pytorch(maker)
         return
+    if not draw.is_main and draw.round in (2, 3):
+        return  # a later round gives each dtype all that float32 has, so two of them are enough
     for block in (*windows.BLOCKS, *extents.BLOCKS, *calls.BLOCKS):
         yield from block(maker)
 

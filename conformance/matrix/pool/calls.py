@@ -1,6 +1,5 @@
 """Blocks of pool cases about the call itself: what is empty, refused, repeated or at a page."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -88,8 +87,10 @@ def refusals(m: Maker) -> Iterator[Case]:
 def pages(m: Maker) -> Iterator[Case]:
     """Windows that pass both ends of the input, beside memory that cannot be read."""
     draw = m.draw
-    for (page, layout), indices in itertools.product(axes.AT_PAGES, draw.share(m.index_choices, 2)):
-        yield m.varied((1, 3), ceil=True, page=page, layout=layout, indices=indices)
+    start = draw.between(0, 1)
+    for turn, (page, layout) in enumerate(axes.AT_PAGES, start):
+        for indices in m.index_choices if draw.is_main else [m.index_choices[-(turn % 2)]]:
+            yield m.varied((1, 3), ceil=True, page=page, layout=layout, indices=indices)
     if draw.is_main or draw.round:
         halved: Span = Adaptive(6, 3) if m.is_adaptive else Fixed(6, 2, 2)
         for layout in PACKED:

@@ -31,7 +31,8 @@ def tails(m: Maker) -> Iterator[Case]:
     """Widths, channels, rows and batches either side of a vector or a block."""
     draw, last = m.draw, m.rank - 1
     packed = {"layout": "channels-last", "out": "channels-last"}
-    lengths = draw.rng.sample(axes.TAILS[:-2], 9) if draw.backward else axes.TAILS[:-2]
+    is_whole = draw.round or (m.rank == 2 and not draw.backward)
+    lengths = axes.TAILS[:-2] if is_whole else draw.rng.sample(axes.TAILS[:-2], 9)
     for length in draw.share(lengths, 9):
         offsets = {"layout": draw.pick(axes.OFFSETS), "out": draw.pick(axes.OFFSETS)}
         yield m.case((1, 2), m.around(last, m.with_outputs(length)), **offsets)
@@ -57,13 +58,15 @@ def long_windows(m: Maker) -> Iterator[Case]:
     draw = m.draw
     places = [(axis, TAPS[-1]) for axis in range(m.rank)]
     places += [(m.any_axis(), taps) for taps in draw.share(TAPS[:-1], 2)]
-    for (axis, taps), indices in itertools.product(places, m.index_choices):
-        layout = draw.pick(PACKED)
+    start = draw.between(0, 1)
+    for (turn, (axis, taps)), indices in itertools.product(enumerate(places), m.index_choices):
+        layout = PACKED[(start + turn + indices) % 2]
         pooled = m.around(axis, m.with_taps(taps), m.unit())
         leading = (1, 2 if layout != "dense" else 1)
         yield m.case(leading, pooled, data="slope", indices=indices, layout=layout)
     side = (2200, 37, 11)[m.rank - 1]
-    yield m.case((1, 1), [m.with_taps(side)] * m.rank, data="slope")
+    layout = PACKED[1 - (start + m.index_choices[0]) % 2]
+    yield m.case((1, 2), [m.with_taps(side)] * m.rank, data="slope", layout=layout)
     whole = Adaptive(side + 2, 1) if m.is_adaptive else Fixed(side + 2, side + 2, side + 2)
     yield m.case((1, 2), [whole] * m.rank, data="slope", layout=draw.pick(PACKED))
     if m.is_max:

@@ -55,7 +55,8 @@ ENDS: dict[str, Callable[[Fixed], bool]] = {
 }
 PADDINGS: dict[str, Callable[[Fixed], bool]] = {
     "none": lambda a: not a.padding,
-    "some": lambda a: a.padding > 0,
+    # With dilation, a multiple of it would put the first tap on the first source.
+    "some": lambda a: a.padding > 0 and not a.padding == a.dilation > 1,
     "most": lambda a: a.padding == a.kernel // 2 > 0,
 }
 

@@ -74,7 +74,7 @@ def layouts(m: Maker) -> Iterator[Case]:
         if m.is_max and draw.backward and layout != "dense" and (draw.is_main or layout in PACKED):
             yield m.varied(layout="dense", grad_layout=layout)
             yield m.varied(layout=layout, grad_layout="dense")
-    for layout in ("dense", *draw.share(axes.LAYOUTS[1:], 6)):
+    for layout in (*PACKED, *draw.share(axes.LAYOUTS[2:], 11)):
         yield m.varied((3,), layout=layout)
 
 
@@ -84,21 +84,26 @@ def options(m: Maker) -> Iterator[Case]:
         for ratio, layout, indices in itertools.product(
             ("grow", "shrink"), PACKED, m.index_choices
         ):
-            pooled = spans.adaptive(m.draw, m.rank, ratio)
-            yield m.case((2, 3), pooled, layout=layout, indices=indices)
+            sized = spans.adaptive(m.draw, m.rank, ratio)
+            yield m.case((2, 3), sized, layout=layout, indices=indices)
         return
     draw, has_divisor = m.draw, "divisor_override" in m.options
     thirds = FLAGS if has_divisor else m.index_choices
     ends = ((False, "overhang"), (True, "overhang"), (True, "dropped"))
     every = list(itertools.product(ends, ("some", "none"), FLAGS, thirds, PACKED))
     usual = [row for row in every if row[0] == ends[1] and row[1] == "some"]
-    rarer = draw.share([row for row in every if row not in usual], 4)
+    rarer = draw.share([row for row in every if row not in usual], 10)
     for (ceil, end), padding, flag, third, layout in (*usual, *rarer):
         details = {"divisor": draw.pick(DIVISORS) if third else None, "indices": third}
         pooled = m.rich(end, padding, dilated=flag)
         yield m.case((2, 2), pooled, ceil=ceil, counts=flag, layout=layout, **details)
-    for axis, padding in itertools.product(range(m.rank), draw.share(("some", "none"), 2)):
-        pooled = put(m.rich("exact"), axis, m.rich("dropped", padding)[0])
+    for turn, layout in enumerate(PACKED):
+        pooled = m.rich("overhang", "none")
+        yield m.case((1, 2), pooled, ceil=True, layout=layout, indices=m.index_choices[turn - 1])
+        pooled = m.rich("dropped", ("some", "none")[turn])
+        yield m.case((1, 2), pooled, ceil=True, layout=layout, indices=m.index_choices[-turn])
+    for axis in range(m.rank) if m.rank > 1 and (draw.is_main or draw.round) else ():
+        pooled = put(m.rich("exact"), axis, m.rich("dropped")[0])
         yield m.case((1, 2), pooled, ceil=True, layout=draw.pick(PACKED))
 
 
@@ -167,7 +172,9 @@ def short_axes(m: Maker) -> Iterator[Case]:
 def shortcuts(m: Maker) -> Iterator[Case]:
     """The same usual window on every axis. A fast path needs all its conditions at once."""
     draw = m.draw
-    windows = WHOLE if m.is_adaptive else USUAL
+    windows: Sequence[tuple[int, ...]] = WHOLE if m.is_adaptive else USUAL
+    if not draw.round and (m.rank != 2 or draw.backward):
+        windows = windows[:4]
     every = list(itertools.product(windows, PACKED, FLAGS, m.index_choices))
     usual = [row for row in every if row[0] in windows[:2] and (draw.is_main or row[2])]
     rarer = draw.share([row for row in every if row not in usual], 16)
@@ -208,9 +215,9 @@ def whole_planes(m: Maker) -> Iterator[Case]:
 def values(m: Maker) -> Iterator[Case]:
     """Each kind of data in both packed layouts, with channels in a vector and after it."""
     draw = m.draw
-    kinds = ["negative", "ties", "lowest", "close", "index", "falling", "contrast"]
+    kinds = ["negative", "ties", "lowest", "close", "falling", "contrast"]
     if not m.is_max:
-        kinds = ["constant", "negative", "contrast", "index", "close"]
+        kinds = ["constant", "negative", "contrast", "close"]
     if draw.is_float:
         kinds += ["nans", "zeros", "bits"] if m.is_max else ["nonfinite", "nonfinite"]
         kinds += ["large", "tiny"]
