@@ -147,10 +147,8 @@ class Loaded:
         self.notes = gaps.of_target(source, self.offer, whole, source.name in options.lenient)
         self.plan = Plan(replace(selection, sample=None), self.offer.operators)
         if (selection.sample or self.offer.sample) and selection.tier != NO_TIER:
-            record, scout = (
-                options.records.get(source.name),
-                self._scout if options.scouts else None,
-            )
+            record = options.records.get(source.name)
+            scout = self._scout if options.scouts else None
             self.plan = Plan(selection, self.offer.operators, self.offer.sample, record, scout)
             self.notes += gaps.of_sample(source, self.plan, self._replaced())
         if bare := sorted({cell.op for cell in self.plan.searched if not has_own_draws(cell)}):
@@ -200,9 +198,9 @@ class Loaded:
             return False
         return expression is None or expression.matches(case)
 
-    def _search(self, cells: Collection[Cell], seen: list[Seen]) -> list[CellCounts]:
+    def _search(self, cells: Collection[Cell], faults: Faults) -> list[CellCounts]:
         """Some of the cells, as a test of pytest has them, get their share of the time."""
-        options, seed, faults = self._options, self._selection.seed, Faults(seen)
+        options, seed = self._options, self._selection.seed
         mine = [cell for cell in self.plan.searched if cell in cells]
         if not (mine and self._selection.search):
             return []
@@ -239,7 +237,7 @@ class Loaded:
             counts += filter(None, [job.counts()])
             if self._selection.search:
                 seen += job.seen()
-        counts += self._search(set(cells), seen)
+        counts += self._search(set(cells), Faults(seen, counts))
         return replace(tally.target_run(self.subject, counts), unfinished=options.stop.is_set())
 
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.diagnosis.finding import Part
-from opconform.conformance.diagnosis.traits import traits
 from opconform.conformance.judging.judgement import Judgement
 from opconform.conformance.matrix.search import Stream
 from opconform.conformance.results import tally
 from opconform.conformance.results.record import CellCounts, Share
-from opconform.conformance.search.seen import Faults, conditions
+from opconform.conformance.search.seen import Faults
 from opconform.spec.answers import Standing
 
 Judged = tuple[Case, Judgement]
@@ -102,9 +101,10 @@ class CellSearch:
         apart: list[Judged] = []
         for part, judged in self._causes(failures, diagnose):
             if same := self._faults.same_fault(part):
-                needed = conditions(part, same)
-                apart += [(c, j) for c, j in judged if not needed <= traits(j.instead or c)]
-                alike = [(c, j) for c, j in judged if needed <= traits(j.instead or c)]
+                alike: list[Judged] = []
+                for case, judgement in judged:
+                    fits = self._faults.could_be_of(same, part, judgement.instead or case)
+                    (alike if fits else apart).append((case, judgement))
                 self._count(alike, [_share(same[0], [c for c, _ in alike], repeats=True)])
             else:
                 self._has_found = True

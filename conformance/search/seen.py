@@ -9,11 +9,13 @@ from opconform.conformance.diagnosis.finding import Part
 from opconform.conformance.diagnosis.traits import traits
 from opconform.conformance.judging.judgement import Judgement
 from opconform.conformance.judging.reply import Symptom
-from opconform.conformance.results.record import is_vague
+from opconform.conformance.results.record import CellCounts, is_vague
 from opconform.spec.operators import OPERATORS
 
 # What fewer failures than this have in common is mostly chance.
 _MANY = 8
+# A fault with this many failures in one cell would show in any cell of which this many cases ran.
+_COMMON, _WELL_TRIED = 32, 100
 
 
 @dataclass(frozen=True)
@@ -40,19 +42,26 @@ def seen_in(
     return found
 
 
+def _cell(part: Part) -> Cell:
+    return Cell(part.op, part.mode, part.dtype)
+
+
 def _family(part: Part) -> str:
     return OPERATORS[part.op].family
 
 
 class Faults:
-    def __init__(self, seen: Iterable[Seen]) -> None:
+    """`cells` are all that ran before the search."""
+
+    def __init__(self, seen: Iterable[Seen], cells: Iterable[CellCounts]) -> None:
+        self._tried = {Cell(c.op, c.mode, c.dtype) for c in cells if c.computed >= _WELL_TRIED}
         self._parts: list[Part] = []
         self._broad: dict[Cell, list[Seen]] = {}
         for each in seen:
             part = each.part
             self._parts.append(part)
             if each.is_broad:
-                self._broad.setdefault(Cell(part.op, part.mode, part.dtype), []).append(each)
+                self._broad.setdefault(_cell(part), []).append(each)
         self._parts.sort(key=lambda part: (part.op, part.mode, part.dtype, part.example.id))
 
     def has_any(self, cell: Cell) -> bool:
@@ -76,13 +85,16 @@ class Faults:
         same = in_mode if in_mode or is_vague(part.explanation) else others
         return sorted(same, key=lambda each: (each.op != part.op, each.dtype != part.dtype))
 
+    def could_be_of(self, same: Sequence[Part], part: Part, case: Case) -> bool:
+        """Whether a case of `part` lies where the matrix showed the fault of the parts in `same`.
 
-def conditions(part: Part, same: Sequence[Part]) -> set[str]:
-    """The traits that a case of `part` needs, to be put down to the fault of these parts.
-
-    Two faults that nothing explains have the same cause, so only their traits tell them apart.
-    """
-    if not is_vague(part.explanation) or sum(each.cases for each in same) < _MANY:
-        return set()
-    shared = set.intersection(*(set(each.shared) for each in same))
-    return shared & {trait for each in same for trait in each.telling}
+        Two faults that nothing explains have the same cause, so only this tells them apart.
+        """
+        if not is_vague(part.explanation) or sum(each.cases for each in same) < _MANY:
+            return True
+        is_common = any(each.cases >= _COMMON for each in same)
+        is_spared = case.cell in self._tried and case.cell not in map(_cell, same)
+        if is_common and is_spared and not part.explanation.follows:
+            return False
+        shared = set.intersection(*(set(each.shared) for each in same))
+        return shared & {trait for each in same for trait in each.telling} <= traits(case)
