@@ -110,7 +110,7 @@ class Fresh(Draw):
 
     def case(self, shape: Sequence[int], call: Call, **details: Any) -> Case:
         """Draws each of the case's details that is not given."""
-        operator, drawn = OPERATORS[self.cell.op], {}
+        operator, drawn = OPERATORS[self.cell.op], dict[str, str]()
         if operator.operands:
             drawn |= {"layout": self.layout(), "data": self.data()}
         if operator.backward and "x" in operator.operands:

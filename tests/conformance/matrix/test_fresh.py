@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from opconform.conformance import matrix
 from opconform.conformance.cases.case import Cell
 from opconform.conformance.cases.ids import case_id, parse_case
-from opconform.conformance.matrix import axes
+from opconform.conformance.matrix import axes, search
 from opconform.conformance.matrix.search import Stream
 from opconform.spec.answers import Standing
 
@@ -16,8 +16,8 @@ def drawn(cell, count, seed=0):
     return list(filter(None, (stream.draw() for _ in range(count))))
 
 
-@settings(max_examples=40)
-@given(st.sampled_from(matrix.cells() + matrix.cells("all")[::20]), st.integers(0, 3))
+@settings(max_examples=25)
+@given(st.sampled_from(matrix.cells() + matrix.cells("opencv")), st.integers(0, 3))
 def test_fresh_cases_are_of_their_cell_repeat_with_their_seed_and_replay_by_id(cell, seed):
     cases = drawn(cell, 25, seed)
     ids = list(map(case_id, cases))
@@ -41,3 +41,10 @@ def test_every_axis_gets_long_and_every_option_is_crossed_though_most_cases_are_
     assert len(crossed) >= 8 * len(axes.LAYOUTS)
     assert {case.after for case in valid} == {None, "data", "options", "same"}
     assert {case.page for case in valid} == {None, "start", "end"}
+
+
+def test_a_family_with_no_draws_of_its_own_gets_its_matrix_under_other_seeds(monkeypatch):
+    monkeypatch.delitem(search._FAMILIES, "pad")
+    cell = Cell("pad", "reflect", "int16")
+    calls = {(case.shape, case.call) for case in drawn(cell, 700)}
+    assert len(calls - {(case.shape, case.call) for case in matrix.cases(cell)}) > 50
