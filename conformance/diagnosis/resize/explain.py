@@ -41,6 +41,11 @@ def _mistake(lab: Lab, trial: Trial) -> Diagnosis | None:
     return Search.of(lab).fit(trial)
 
 
+def _overflow(lab: Lab, trial: Trial) -> Diagnosis | None:
+    found = arithmetic.of_integers(lab, trial)
+    return found if found and found.why.cause == "overflow" else None
+
+
 def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
     """For a call by scale that does not fail by size."""
     if not is_by_scale(trial.case) or lab.fails(by_size := with_pairs(trial.case, {})):
@@ -194,8 +199,11 @@ def explain_resize(lab: Lab, trial: Trial) -> Diagnosis | None:
         return found
     sized = [(probe, found) for probe, found in failing if not is_by_scale(probe)]
     if not sized and lab.passes(*typical(case)):
-        tests = (some_planes, _scale, arithmetic.ties, _unit_axis, _mistake, sums.dropped_taps)
-        return next(filter(None, (test(lab, trial) for test in (*tests, _own_sizes))), None)
+        tests = (
+            *(some_planes, _scale, arithmetic.ties, _overflow),
+            *(_unit_axis, _mistake, sums.dropped_taps, _own_sizes),
+        )
+        return next(filter(None, (test(lab, trial) for test in tests)), None)
     if found := _divided_by_zero(trial):
         return found
     unknown = [probe for probe, found in sized or failing if found is None]
