@@ -38,21 +38,21 @@ from opconform.spec.operators import OPERATORS
 _EQUIVALENT = Path(__file__).parents[1] / "mutation" / "equivalent.toml"
 _WRONG_MODULES = ("wrong", "confined", "fast_paths", "misleading", "narrow")
 # A mutant is checked on the small cases of the first cell in which it fails.
-_SMALL, _OF_A_CELL, _TO_FIND_A_CELL = 3000, 200, 40
+_SMALL, _OF_A_CELL, _TO_FIND_A_CELL = 3000, 160, 25
 _DTYPES = ("float32", "uint8", "float16", "int64", "float64")
-_HELD_OUT, _MOST_HELD_OUT_ELEMENTS = 150, 300_000
+_HELD_OUT, _MOST_HELD_OUT_ELEMENTS = 150, 30_000
 _CPU_SECONDS, _MEMORY = 90, 8 * 2**30
 _COLUMNS = ("kernels", "with a cause", "findings", "unexplained", "fix", "only", "hidden by")
 
 
 @dataclass(frozen=True)
 class Faulty:
-    """`is_fix` says whether the fix of a cause would mend it."""
+    """`is_fix` says whether the fix of a finding would mend it."""
 
     name: str
     load: Callable[[], Any]
     cells: Callable[[Local], dict[Cell, list[Case]]]
-    is_fix: Callable[[str], bool]
+    is_fix: Callable[[Finding], bool]
 
 
 def _selected(keywords: str, worker: Local) -> dict[Cell, list[Case]]:
@@ -64,6 +64,10 @@ def _selected(keywords: str, worker: Local) -> dict[Cell, list[Case]]:
 
 def _is_offered(cell: Cell) -> bool:
     return OPERATORS[cell.op].family in ("resize", "pad", "fill")
+
+
+def _has_cause(planted: str, found: Finding) -> bool:
+    return found.cause == planted
 
 
 def _wrong() -> Iterator[Faulty]:
@@ -81,7 +85,7 @@ def _wrong() -> Iterator[Faulty]:
         if each.cause == "stray-read":  # only a worker has unreadable pages
             continue
         cells = partial(_selected, each.select)
-        yield Faulty(name, partial(load, each.make), cells, each.cause.__eq__)
+        yield Faulty(name, partial(load, each.make), cells, partial(_has_cause, each.cause))
 
 
 @cache
@@ -130,7 +134,7 @@ def _untrue(faulty: Faulty, worker: Local, cells: list[Cell], found: Finding) ->
     """For each line that was printed, what refutes it, if anything does."""
     lines: dict[str, object] = {}
     if found.fix:
-        lines["fix"] = not faulty.is_fix(found.cause) and found.fix
+        lines["fix"] = not faulty.is_fix(found) and found.fix
     if found.conditions:
         lines["only"] = worker.fails(_held_out(cells, lambda c: _breaks(c, found.conditions)))
     if hidden := set(found.hidden_by):

@@ -6,6 +6,7 @@ The table is model-labelled. A fix is true of a mutant if it rewrites the step t
 import ast
 
 from benchmarks.mutation.mutants import PLAIN, Mutant
+from opconform.conformance.diagnosis.finding import Finding
 
 _COORDINATES = {"step", "index", "coordinate", "tables", "taps", "tables.cu"}
 _WEIGHTS = {"filter", "cubic_a", "width", "bins", "taps", "border", "tables.cu"}
@@ -21,7 +22,7 @@ _REWRITTEN = {
     "unit-axis": _COORDINATES | _WEIGHTS | _PAD_SOURCES,
     "axes-mixed": _COORDINATES | _PAD_SOURCES | _ADDRESSES,
     "filter": _WEIGHTS,
-    "mode": _WEIGHTS | _COORDINATES | _PAD_SOURCES | {"weigh"},
+    "mode": _WEIGHTS | _PAD_SOURCES | {"weigh"},
     "border": {"border", "index", "bins"} | _PAD_SOURCES,
     "wrap": _PAD_SOURCES,
     "negative-pad": _PAD_SOURCES,
@@ -44,9 +45,11 @@ def changed_step(mutant: Mutant) -> str:
     """The method of the NumPy kernel, or the file of the CUDA source."""
     if mutant.file != PLAIN.name:
         return mutant.file
-    methods = (n for n in ast.walk(ast.parse(mutant.code)) if isinstance(n, ast.FunctionDef))
+    methods = (n for n in ast.walk(ast.parse(PLAIN.read_text())) if isinstance(n, ast.FunctionDef))
     return next(n.name for n in methods if n.lineno <= mutant.number <= (n.end_lineno or 0))
 
 
-def rewrites(cause: str, step: str) -> bool:
-    return cause in AS_SEEN or step in _REWRITTEN.get(cause, ())
+def rewrites(found: Finding, step: str) -> bool:
+    if step in _COORDINATES and any(start in found.fix for start in ("coordinate =", "source =")):
+        return True
+    return found.cause in AS_SEEN or step in _REWRITTEN.get(found.cause, ())

@@ -6,7 +6,7 @@ import numpy as np
 
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis
-from opconform.conformance.diagnosis.resize.fixes import filter_fix, formula, precision_fix
+from opconform.conformance.diagnosis.resize.fixes import formula, mode_fix, precision_fix
 from opconform.conformance.diagnosis.resize.impulses import Reading
 from opconform.spec.dtypes import Array
 from opconform.spec.resize.convention import Axis, Filter, Integer, Rounding
@@ -70,10 +70,10 @@ def _line(outputs: Array, positions: Array) -> tuple[float, float, float]:
 def _moved(axis: Axis, slope: float, intercept: float, digits: int) -> Diagnosis:
     steps = axis.steps
     step = steps.step / steps.divisor
-    lines = [
-        f"{a:.{digits}g} * i {'-' if b < 0 else '+'} {abs(b):.{digits}f}"
-        for a, b in ((slope, intercept), (step, steps.offset * step - steps.shift))
-    ]
+    lines = []
+    for a, b in ((slope, intercept), (step, steps.offset * step - steps.shift)):
+        sign = "-" if round(b, digits) < 0 else "+"
+        lines.append(f"{round(a, 6) + 0.0:.{digits}g} * i {sign} {abs(b):.{digits}f}")
     summary = (
         f"for {axis.in_size} -> {axis.out_size}, output i lies at about {lines[0]}, not {lines[1]}"
     )
@@ -148,13 +148,7 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
     summary = "the weights are not those of the filter"
     if np.abs(sums - 1).max() > 4 * noise:
         summary = f"an output's weights sum to {sums[np.abs(sums - 1).argmax()]:.5g}, not 1"
-    # Wrong weights cannot show that the coordinate behind them is right.
-    fix = (
-        filter_fix(right)
-        if right.filter in _UNSMOOTHED
-        else f"{formula(right)}; {filter_fix(right)}"
-    )
-    return Diagnosis(Explanation("filter", summary, fix))
+    return Diagnosis(Explanation("filter", summary, mode_fix(right)))
 
 
 def _by_shape(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
@@ -173,7 +167,7 @@ def _by_shape(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
         why = Explanation(
             "mode",
             f"{mode} copies single sources, as nearest does",
-            filter_fix(axis.convention),
+            mode_fix(axis.convention),
             follows=("filter",),
         )
         return Diagnosis(why, fitted=True)

@@ -41,5 +41,12 @@ def filter_fix(right: Convention) -> str:
     }.get(right.filter, formula(right))
 
 
+def mode_fix(right: Convention) -> str:
+    """Weights that are wrong cannot show that the coordinate behind them is right."""
+    if right.filter in (Filter.LINEAR, Filter.CUBIC, Filter.LANCZOS):
+        return f"{formula(right)}; {filter_fix(right)}"
+    return formula(right)
+
+
 def precision_fix(wider: str) -> str:
     return f"work out coordinates and weights in {wider}, whatever the dtype"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.resize.fixes import filter_fix, formula
+from opconform.conformance.diagnosis.resize.fixes import filter_fix, formula, mode_fix
 from opconform.spec.resize.convention import Convention, Coordinate, Filter, Rounding
 
 _Named = tuple[Explanation, Convention]
@@ -111,7 +111,7 @@ def _modes(mode: str, right: Convention) -> Iterator[_Named]:
     for filter, name in _FILTER_NAMES.items():
         if filter is right.filter:
             continue
-        why = Explanation("mode", f"{mode} behaves as {name}", filter_fix(right))
+        why = Explanation("mode", f"{mode} behaves as {name}", mode_fix(right))
         coordinates = Coordinate if filter is Filter.NEAREST else (Coordinate.HALF_PIXEL,)
         for coordinate in (right.coordinate, *coordinates):
             for antialias, a in ((False, -0.75), (True, -0.5)):
