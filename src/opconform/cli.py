@@ -40,7 +40,9 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="opconform")
 def main() -> None:
-    """Does a resize, pad or fill kernel do what PyTorch does, and if not, why?
+    """Does a kernel do what PyTorch does, and if not, why?
+
+    It covers resize, pad, fill, pooling and grid_sample, forward and backward.
 
     Exit status 0: it conforms. 1: it diverges. 2: the command could not run.
     """
