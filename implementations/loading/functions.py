@@ -1,7 +1,7 @@
 """The functions that a target may offer, and how to call one whose signature is shorter."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from inspect import Parameter
 from typing import Any
 
@@ -33,6 +33,10 @@ def is_newer(operator: str) -> bool:
     return OPERATORS[operator].edition > 1
 
 
+def forward_names(operators: Iterable[str]) -> str:
+    return ", ".join(name for name in operators if not OPERATORS[name].backward)
+
+
 def _fits(operator: str, function: Callable[..., Any]) -> bool:
     try:
         Signature(operator, _parameters(function))
@@ -53,7 +57,7 @@ def guess_operator(name: str, function: Callable[..., Any]) -> str:
     if not alike:
         raise UsageError(
             f"cannot tell which operator {name} is: name it, or its parameters, after one of "
-            f"{', '.join(OPERATORS)}; or wrap it, as in {_WRAPPER.format(name)}"
+            f"{forward_names(OPERATORS)}; or wrap it, as in {_WRAPPER.format(name)}"
         )
     gradients = [op for op in alike if OPERATORS[op].gradient_of == alike[0]]
     return gradients[0] if gradients and names & {"input_shape", "grad_output"} else alike[0]

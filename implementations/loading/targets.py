@@ -16,6 +16,7 @@ from opconform.implementations.loading.functions import (
     BY_CONVENTION,
     Function,
     Signature,
+    forward_names,
     guess_operator,
     is_newer,
 )
@@ -95,7 +96,7 @@ def _callables(source: Source, module: Any) -> dict[str, Callable[..., Any]]:
     found = {name: getattr(module, name, None) for name in names}
     functions = {name: function for name, function in found.items() if callable(function)}
     if not functions:
-        raise UsageError(f"{source.place} defines none of {', '.join(names)}")
+        raise UsageError(f"{source.place} defines none of {forward_names(names)}, nor a gradient")
     return functions
 
 

@@ -45,7 +45,7 @@ def sizes(points: Points, extended: Array) -> tuple[Array, Array]:
     """In each window, the largest value; and the sum over axes of slip times the largest step."""
     taken = extended.take(points.window, axis=1)
     moved = np.zeros((len(taken), taken.shape[-1]))
-    for axis, slip in enumerate(points.slip, 1):
+    for axis, slip in enumerate(points.drift, 1):
         before = (slice(None),) * axis
         steps = taken[(*before, slice(1, None))] - taken[(*before, slice(-1))]
         moved += over_taps(np.abs(steps), np.maximum) * slip

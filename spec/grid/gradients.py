@@ -25,7 +25,7 @@ def _doubted(points: Points, size: Array) -> tuple[Array, Array]:
     if points.sampling.mode == "nearest":
         places = np.array(answers.nearest_choices(points))
         return places, (size * (places != places[0]).any(axis=0))[:, None]
-    slip = STEEPNESS[points.sampling.mode].weight * points.slip.sum(axis=0)
+    slip = STEEPNESS[points.sampling.mode].weight * points.drift.sum(axis=0)
     off = size * (answers.operations(points) * points.unit.sum + slip)
     return points.window, _over_window(points, off)
 

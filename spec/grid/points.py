@@ -37,6 +37,7 @@ class Points:
         self.g = sampling.rows(grid.reshape(-1, self.rank).T).astype(np.float64, order="C")
         self.c = sampling.coordinate(self.g, n)
         self.slip = 3 * unit.coordinate * (np.abs(self.c) + n)
+        self._is_coarse = unit.coordinate >= unit.store > 0  # rule quirk.half-grid.1
         self.lost = np.zeros(self.g.shape[1], bool)
         if not self.slip.max() < 0.01:
             self._tame(float(float_info(grid.dtype).max))
@@ -44,7 +45,7 @@ class Points:
     def _tame(self, largest: float) -> None:
         """Brings the points that are far outside to the edge, where they read the same."""
         n, unit = self.n, self.unit
-        if unit.coordinate >= unit.store > 0:  # rule quirk.half-grid.1
+        if self._is_coarse:
             largest = min(largest, 2**16)
         overflows = ~((np.abs(self.g) + 1) * n < largest / 2)
         if self.sampling.padding_mode == "reflection":
@@ -68,6 +69,11 @@ class Points:
         whole = np.where(is_round, scaled, 0).astype(np.int64) | _FINEST
         steps = (np.abs(self.g) + 4) * self.n * _FINEST / (whole & -whole)
         return np.where(is_round & (steps * self.unit.coordinate <= 1), 0.0, self.slip)
+
+    @property
+    def drift(self) -> Array:
+        """The slip that a bound allows for. In half precision it is too large to give for free."""
+        return self.doubt if self._is_coarse else self.slip
 
     @cached_property
     def reads(self) -> Reads:

@@ -94,3 +94,14 @@ def test_pytorch_is_not_given_the_backward_that_crashes_it(witness):
         witness.kernels.grid_sample_backward(
             row(1), np.ones((1, 1, 2, 2), np.float32), points(np.nan), padding_mode="border"
         )
+
+
+def test_half_precision_excuses_no_slip_at_an_exact_point():
+    def excused(g):
+        x, grid = row(-1, 1).astype(np.float16), points(g).astype(np.float16)
+        expectation = expect(GridSample.of(grid, "bilinear", "border", True), x, grid)
+        off = (expectation.answer.values + 0.006).astype(np.float16)
+        return any(admits(each.answer, off) for each in expectation.others())
+
+    assert excused(0.3)
+    assert not excused(0.25)
