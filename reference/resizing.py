@@ -1,7 +1,6 @@
 """Resize, one axis after another."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,15 +10,14 @@ from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array, Shape
 from opconform.spec.operator import check_gradient
 from opconform.spec.resize.by_convention import AnyConvention, ByConvention
-from opconform.spec.resize.convention import Axis, Resize
+from opconform.spec.resize.convention import Resize
 from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.taps import nearest_index, taps
-from opconform.spec.taps import Table
 
 
-def _table(axis: Axis) -> Table:
-    table = taps(axis).table
-    return replace(table, weight=table.weight * np.nan) if axis.is_nan else table
+def _or_nan(values: Array, plan: Resize) -> Array:
+    """Rule convention.single.1. As a weight in each pass, NaN would reach unread sources."""
+    return np.full_like(values, np.nan) if any(axis.is_nan for _, axis in plan.axes) else values
 
 
 def _forward(x: Array, plan: Resize) -> Array:
@@ -31,19 +29,19 @@ def _forward(x: Array, plan: Resize) -> Array:
         return x.copy()
     y = widen(pad(x, plan.margins, value=plan.convention.constant) if plan.margins else x)
     for position, axis in plan.passes:
-        y = weigh(y, position, _table(axis))
+        y = weigh(y, position, taps(axis).table)
         if axis.convention.is_fixed:
             y = np.clip(np.floor(y + 0.5), 0, 255)
-    return store(y, x.dtype, plan.convention.integer)
+    return store(_or_nan(y, plan), x.dtype, plan.convention.integer)
 
 
 def _backward(grad_output: Array, input_shape: Shape, plan: Resize) -> Array:
     check_gradient(grad_output.shape, plan.out_shape)
     if not grad_output.size:
         return np.zeros(input_shape, grad_output.dtype)
-    grad = widen(grad_output)
+    grad = _or_nan(widen(grad_output), plan)
     for position, axis in plan.passes:
-        grad = scatter(grad, position, _table(axis))
+        grad = scatter(grad, position, taps(axis).table)
     total, trim = store(grad, grad_output.dtype), plan.trim(input_shape)
     return pad(total, trim, "replicate") if trim else total
 

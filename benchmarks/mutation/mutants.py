@@ -66,7 +66,7 @@ _NOT_CODE = re.compile(
 # Only presets reach these, and `quick` without --convention has no preset.
 _FOR_PRESETS = re.compile(
     r"FUSED|RUNNING|running|INDEX_|COVERAGE|WINDOW|TO_ZERO|case UP|margin|divisor|add_up"
-    r"|reach|middle|a\.first\[0\]|longlong_as_double\(-1\)|Real total = \(Real\)"
+    r"|reach|middle|a\.first\[0\]|= t \? 0|Real total = \(Real\)"
 )
 
 

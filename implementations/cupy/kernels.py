@@ -12,7 +12,7 @@ from opconform.implementations.cupy.device import Device, View
 from opconform.implementations.cupy.memory import Memory
 from opconform.implementations.cupy.pools import Pools
 from opconform.spec.caching import by_axis
-from opconform.spec.dtypes import Scalar, Shape
+from opconform.spec.dtypes import Array, DType, Scalar, Shape
 from opconform.spec.fill.call import cast, check_shape
 from opconform.spec.grid import GridSample
 from opconform.spec.operator import check_gradient
@@ -21,6 +21,13 @@ from opconform.spec.pool.functions import PoolFunctions
 from opconform.spec.resize.by_convention import AnyConvention, ByConvention
 from opconform.spec.resize.convention import Axis, Resize
 from opconform.spec.resize.interpolate import Interpolate
+
+
+def _nan(plan: Resize | Padding, dtype: DType) -> Array | None:
+    """Rule convention.single.1. As a weight in each pass, NaN would reach unread sources."""
+    if isinstance(plan, Padding) or not any(axis.is_nan for _, axis in plan.axes):
+        return None
+    return np.array(complex(np.nan, np.nan) if dtype.kind == "c" else np.nan, dtype)
 
 
 class Kernels(PoolFunctions):
@@ -56,6 +63,8 @@ class Kernels(PoolFunctions):
                 source = wider
             launch.weigh(self._device, view, source, tables)
 
+        if (nan := _nan(plan, x.dtype)) is not None:
+            return self._memory.filled(out, x, plan.out_shape, nan)
         return self._memory.into(out, x, plan.out_shape, x.dtype, run)
 
     def _pad(self, out: View, x: View, call: Pad) -> None:
@@ -66,6 +75,8 @@ class Kernels(PoolFunctions):
         check_gradient(grad.shape, plan.out_shape)
         if not grad.size:
             return self._memory.filled(out, grad, shape, np.zeros((), grad.dtype))
+        if (nan := _nan(plan, grad.dtype)) is not None:
+            grad = self._memory.filled(None, grad, grad.shape, nan)
 
         def run(view: View) -> None:
             if isinstance(plan, Resize) and (trim := plan.trim(shape)):

@@ -140,7 +140,7 @@ def resize_table(device: Device, axis: Axis) -> Table:
     fixed = convention.is_fixed and not copies
     if fixed:
         fill(device, replace(memory, shape=(1,)), np.zeros((), np.int64))
-    kernel = "nearest_table" if copies else "nan_table" if axis.is_nan else "filter_table"
+    kernel = "nearest_table" if copies else "last_table" if axis.is_nan else "filter_table"
     run(device, kernel, m, *arguments)
     if fixed:
         run(device, "fixed_point_table", m * steps.taps, *arguments)

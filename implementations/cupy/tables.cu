@@ -57,10 +57,11 @@ extern "C" __global__ void nearest_table(const ResizeTableArgs a) {
   }
 }
 
-extern "C" __global__ void nan_table(const ResizeTableArgs a) {
+// For an axis of single=nan. The launch code brings in the NaN.
+extern "C" __global__ void last_table(const ResizeTableArgs a) {
   FOR_EACH(t, a.taps) {
     a.first[0] = a.in_size - 1;
-    a.weight[t] = t ? 0 : __longlong_as_double(-1);
+    a.weight[t] = t ? 0 : 1;
   }
 }
 

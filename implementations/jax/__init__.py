@@ -66,6 +66,12 @@ def _kernels(x: Any) -> ModuleType:
     return flat if isinstance(x, np.ndarray) else traced
 
 
+@np.errstate(invalid="ignore")
+def _or_nan(y: Any, plan: Resize) -> Any:
+    """Rule convention.single.1. As a weight in each pass, NaN would reach unread sources."""
+    return y * np.array(np.nan, y.dtype) if any(axis.is_nan for _, axis in plan.axes) else y
+
+
 def _forward(x: Any, plan: Resize) -> Any:
     zero = np.zeros((), x.dtype)
     if 0 in plan.out_shape:
@@ -75,7 +81,7 @@ def _forward(x: Any, plan: Resize) -> Any:
         return _kernels(x).gather(x, passes, zero)
     if plan.margins:
         x = pad(x, plan.margins, value=plan.convention.constant)
-    return _kernels(x).weigh(x, passes, plan.convention.integer)
+    return _or_nan(_kernels(x).weigh(x, passes, plan.convention.integer), plan)
 
 
 def _backward(grad: Any, input_shape: Sequence[int], plan: Resize) -> Any:
@@ -83,7 +89,7 @@ def _backward(grad: Any, input_shape: Sequence[int], plan: Resize) -> Any:
     if not grad.size:
         return _kernels(grad).filled(tuple(input_shape), np.zeros((), grad.dtype))
     passes = [(position, tables.resize(axis)) for position, axis in plan.passes]
-    total, trim = _kernels(grad).scatter(grad, passes), plan.trim(tuple(input_shape))
+    total, trim = _kernels(grad).scatter(_or_nan(grad, plan), passes), plan.trim(tuple(input_shape))
     return pad(total, trim, "replicate") if trim else total
 
 

@@ -198,8 +198,8 @@ def _to_fixed_point(weight: Array, limit: int) -> Array:
 @by_axis
 def resize(axis: Axis) -> Table:
     convention, steps, n, m = axis.convention, axis.steps, axis.in_size, axis.out_size
-    if axis.is_nan:
-        return Table(n, np.array([[n - 1]]), np.array([[np.nan]]))
+    if axis.is_nan:  # the caller brings in the NaN
+        return Table(n, np.array([[n - 1]]), np.ones((1, 1)))
     numbers = [
         *(convention.precision is Precision.FLOAT32, convention.order is Order.FUSED),
         *(n, _CODES[convention.rounding], m, steps.taps, axis.margin),

@@ -1,6 +1,7 @@
 """Laws that hold for any input, on each of our implementations."""
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -108,3 +109,13 @@ def test_full_casts_and_refuses_as_pytorch_does(ours, name, value):
     except ValueError:
         got = None
     assert got == expected
+
+
+@pytest.mark.parametrize("to", [(1, 1), (1, 2), (2, 1)])
+def test_a_weight_of_nan_reaches_only_the_sources_that_are_read(ours, to):
+    convention = Convention(filter="linear", coordinate="top-left", single="nan")
+    assert np.isnan(ours.resize(np.ones((4, 4)), to, convention)).all()
+    # One output reads the last source, and two read sources 0 and 2.
+    read = {1: [0, 0, 0, 1], 2: [1, 0, 1, 0]}
+    expected = np.where(np.outer(read[to[0]], read[to[1]]), np.nan, 0)
+    np.testing.assert_array_equal(ours.resize_backward(np.ones(to), (4, 4), convention), expected)
