@@ -181,6 +181,8 @@ def _apart(faulty: Faulty, witness: Witness) -> Counter[str]:
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()
     process.join()
+    if process.exitcode == 1:
+        return Counter(raised=1)
     counts: Counter[str] = Counter(crash=1) if process.exitcode else ours.recv()
     return counts
 
@@ -196,6 +198,7 @@ def main(subjects: list[str]) -> int:
             counts.update(_apart(faulty, witness))
         shares = [f"{counts[f'true {line}']} of {counts[line]}" for line in _COLUMNS[4:]]
         rows.append([subject, counts["crash"], *(counts[each] for each in _COLUMNS[:4]), *shares])
+        untrue += counts["raised"]  # by opconform itself, with a traceback on standard error
         untrue += sum(counts[line] - counts[f"true {line}"] for line in _COLUMNS[4:])
     headers = ["", "crash or hang", *_COLUMNS[:4], *(f"true `{line}`" for line in _COLUMNS[4:])]
     print(tabulate(rows, headers, "github"))

@@ -1,4 +1,4 @@
-"""opconform: does a resize, pad or fill kernel do what PyTorch does, and if not, why?"""
+"""opconform: does a kernel do what PyTorch does, and if not, why?"""
 
 from opconform.api import assert_conforms, check, suite
 from opconform.errors import UsageError

@@ -28,6 +28,8 @@ from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
 
 _SMALL = 20_000
+# So many sources and outputs show the shape of a table.
+_READABLE = 8
 _CORNERS_OF_ONE = "with aligned corners, the step is 0 if out is 1"
 _WRONG_LENGTH = Explanation(
     "output-size",
@@ -38,7 +40,14 @@ _WRONG_LENGTH = Explanation(
 
 
 def _mistake(lab: Lab, trial: Trial) -> Diagnosis | None:
-    return Search.of(lab).fit(trial)
+    """A tiny case fits many, so a longer one with its ratio decides, if that fails too."""
+    case, search = trial.case, Search.of(lab)
+    squares = [square(case, pair) for pair in _own_pairs(case) if min(pair) >= _READABLE]
+    is_tiny = not is_by_scale(case) and min(max(pair) for pair in pairs(case).values()) < _READABLE
+    longer = next(filter(lab.fails, squares if is_tiny else []), None)
+    if longer and not search.fit(lab.trial(longer)):
+        return None
+    return search.shown_before(trial) or search.fit(trial)
 
 
 def _overflow(lab: Lab, trial: Trial) -> Diagnosis | None:
@@ -50,14 +59,20 @@ def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
     """For a call by scale that does not fail by size."""
     if not is_by_scale(trial.case) or lab.fails(by_size := with_pairs(trial.case, {})):
         return None
-    if found := _mistake(lab, trial) or arithmetic.ties(lab, trial):
+    unknown = [probe for probe, found in _at_probes(lab, trial.case) if found is None]
+    if not unknown and (found := _mistake(lab, trial) or arithmetic.ties(lab, trial)):
         return found
     if not lab.passes(by_size) or relative_error(trial) < 1e-3:
         return None
+    if unknown and (read := tables.analyse(lab, unknown[0])) and read.why.cause == "coordinate":
+        fix = formula(lowered(trial.case).convention, by_scale=True)
+        summary = f"it is right by size, but by scale_factor, {read.why.summary}"
+        return replace(read, why=Explanation("scale", summary, fix, "resize.step.1"))
     summary = "it is right by size, but wrong by scale_factor"
     # A narrow type may hold the step of a size exactly, and not that of a scale.
     follows = ("precision", "coordinate", "border", "scale")
-    return Diagnosis(Explanation("scale", summary, rule="resize.step.1", follows=follows))
+    why = Explanation("scale", summary, "", "resize.step.1", "unknown", follows)
+    return Diagnosis(why)
 
 
 def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
@@ -111,7 +126,7 @@ def _longest(case: Case) -> int:
 def _own_pairs(case: Case) -> Iterator[Pair]:
     """Each pair of the case, as a multiple that is long enough to read, and then as it is."""
     for n, m in dict.fromkeys(reversed(pairs(case).values())):
-        times = min(-(-8 // min(n, m)), _longest(case) // max(n, m))
+        times = min(-(-_READABLE // min(n, m)), _longest(case) // max(n, m))
         yield from ((n * k, m * k) for k in dict.fromkeys((times, 1)) if times)
 
 
@@ -131,7 +146,7 @@ def _own_sizes(lab: Lab, trial: Trial) -> Diagnosis | None:
     case = trial.case
     for pair in _own_pairs(case):
         if lab.fails(squared := square(case, pair)):
-            return _mistake(lab, lab.trial(squared)) or tables.analyse(lab, squared)
+            return Search.of(lab).fit(lab.trial(squared)) or tables.analyse(lab, squared)
     if _mixes_axes(lab, trial):
         summary = "it is right when all axes have the same sizes, and wrong when they differ"
         return Diagnosis(Explanation("axes-mixed", summary, follows=("axes-mixed",)))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
 from opconform.conformance.diagnosis.resize.emulation import Mistake, Observation
-from opconform.conformance.diagnosis.resize.lengths import lowered
+from opconform.conformance.diagnosis.resize.lengths import lowered, pairs
 from opconform.conformance.diagnosis.resize.probes import probes
 from opconform.conformance.diagnosis.resize.slips import known_mistakes
 from opconform.conformance.judging.judge import Trial
@@ -16,6 +16,8 @@ _HALF_SLACK = 2.0**-8
 # On a larger plane, only the mistakes that show on no smaller one are tried.
 _LARGE = 20_000
 _NEAREST_MISSES = 2
+# Fewer outputs of one mode can be those of another by chance.
+_FEWEST_FOR_A_MODE = 4
 # After so many searches of a cell have found nothing, pairs of mistakes are no longer tried.
 _MOST_IN_VAIN = 3
 _MEASURED = "PyTorch's steps with this mistake give your output"
@@ -89,6 +91,8 @@ class Search:
         every = _candidates(trial.case)
         if seen.size > _LARGE:
             every = [each for each in every if each.why.cause in ("precision", "scale")]
+        if max(m for _, m in pairs(trial.case).values()) < _FEWEST_FOR_A_MODE:
+            every = [each for each in every if each.why.cause != "mode"]
         fitting: list[tuple[Mistake, ...]] = []
         for each in every:
             self._lab.tick()

@@ -4,6 +4,7 @@ import math
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis.resize.lengths import given_scales, pairs
+from opconform.spec.answers import Standing
 
 # Users' own tests mostly have these, so it helps to know that a fault never shows there.
 _HIDING = ("whole-number ratios", "whole-number enlargements", "enlargements")
@@ -32,6 +33,8 @@ def traits(case: Case) -> dict[str, object]:
 
 def hiding(case: Case) -> set[str]:
     """Those of _HIDING that the case has."""
+    if case.ruling.standing is Standing.INVALID:
+        return set()
     scales = given_scales(case)
     ratios = [scales.get(at, m / n) for at, (n, m) in pairs(case).items() if min(n, m) > 0]
     changes = any(ratio != 1 for ratio in ratios)

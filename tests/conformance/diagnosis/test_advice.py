@@ -123,3 +123,9 @@ def test_each_mode_of_a_fault_gets_its_own_fix(cli, catalogued):
     (found,) = cli("check", path, *(f"--case={id}" for id in ids), save=True).findings
     assert "For linear: coordinate = (i + 0.5) * in / out - 0.5" in found["fix"]
     assert "For nearest-exact: source = floor((i + 0.5) * in / out)" in found["fix"]
+
+
+def test_an_accepted_call_with_too_many_scales_is_diagnosed(cli, kernel):
+    path = kernel("def interpolate(x, scale_factor, mode): return x.copy()")
+    id = RESIZE.format("1x1x5", "nearest", "scale=2.0,2.0")
+    assert cli("check", path, "--case", id, save=True).causes == ["accepts-invalid"]
