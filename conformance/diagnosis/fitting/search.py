@@ -178,7 +178,8 @@ class _Search:
             if self.fits_again(record, base):
                 return why
         judgement = base.trial.judgement
-        kind = judgement.symptom, judgement.result, case_id(self.model.panel(case)[0])
+        arrays = ((each.data, each.layout == "dense") for each in case.operands().values())
+        kind = judgement.symptom, judgement.result, case.dtype, *arrays
         if self.memory.fruitless[kind] >= _FRUITLESS_SEARCHES:
             return None
         found = self.mistake(base)
@@ -186,6 +187,8 @@ class _Search:
             self.memory.fruitless[kind] += 1
             return None
         why = found.mistake.why
+        if found.unseen:
+            why = replace(why, summary=f"in some calls, {why.summary}")
         if case.operator.backward and why.cause != "gradient":
             alone = replace(why, cause="gradient", summary=f"in backward, {why.summary}")
             why = self.in_forward(found) or alone

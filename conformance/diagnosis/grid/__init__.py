@@ -41,6 +41,9 @@ class GridFamily(Family):
         return calls.with_lengths(case, lengths)
 
     def simpler(self, case: Case, least: int) -> Iterator[Case]:
+        # A single pixel would show nothing of where a point lies.
+        if set(case.shape[2:]) == {1}:
+            yield self.with_lengths(case, {len(case.shape) - 1: 4})
         yield from self.shorter_axes(case, self.plain_axes(case), least)
         if calls.has_meaning(case) and set(call_of(case).grid.shape[1:-1]) != {1}:
             few = calls.with_sizes(case, points=(1, 1, 1))
@@ -49,7 +52,6 @@ class GridFamily(Family):
                     few, x_data="index" if case.x_data in (None, "noise") else case.x_data
                 )
             yield from (replace(few, seed=seed) for seed in range(_SEEDS))
-        # A single pixel would show nothing of where a point lies.
         yield from super().simpler(case, max(least, 2))
 
     def typical(self, case: Case) -> list[Case]:

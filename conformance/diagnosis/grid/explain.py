@@ -54,14 +54,14 @@ def _remedies(probe: Probe) -> Iterator[tuple[Array, Array, Explanation]]:
         "overflow", summary, HUGE_FIX, "grid.finite.1", follows=("overflow", "border")
     )
     yield np.abs(at) > _HUGE, np.sign(at) * (3 * n + 0.3), why
+    reach = _NUDGE + (call.mode == "bicubic")
+    yield (at < reach) | (at > n - 1 - reach), probe.inner_points(), _border(probe.lab, probe.case)
     is_nearest = call.mode == "nearest"
     summary = f"it is wrong only where a coordinate is {'a tie' if is_nearest else 'whole'}"
     fix = TIE_FIX if is_nearest else "at a whole c, the cell is from c to c + 1, and t is 0"
     why = Explanation("index-rounding", summary, fix, f"grid.{call.mode}.1", follows=_INSIDE)
     off = (at - 0.5 * is_nearest + 0.5) % 1 - 0.5
     yield np.abs(off) < _NUDGE / 64, at + np.where(at < (n - 1) / 2, _NUDGE, -_NUDGE), why
-    reach = _NUDGE + (call.mode == "bicubic")
-    yield (at < reach) | (at > n - 1 - reach), probe.inner_points(), _border(probe.lab, probe.case)
 
 
 def _border(lab: Lab, case: Case) -> Explanation:

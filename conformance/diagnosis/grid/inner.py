@@ -21,7 +21,6 @@ from opconform.spec.dtypes import Array, float_info
 
 # A coordinate that is off by less, and in no pattern, has merely been rounded.
 _ROUNDED = 0.02
-_MOST_IMPULSES = 400
 _MOVED = Explanation(
     "coordinate",
     "it samples at other coordinates than the grid gives",
@@ -121,7 +120,7 @@ def _by_impulses(probe: Probe) -> Diagnosis | None:
     """The weights of the taps of one wrong point, if they alone give its result."""
     case, got, x = probe.case, probe.samples(), widen(probe.operands["x"])
     batch, point = np.argwhere(probe.wrong_points())[0]
-    if got is None or x[0, 0].size > _MOST_IMPULSES or case.call.mode == "nearest":
+    if got is None or case.call.mode == "nearest":
         return None
     cell, reach = (
         np.floor(probe.coordinates[batch, :, point]),

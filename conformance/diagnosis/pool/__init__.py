@@ -1,5 +1,6 @@
 """The diagnosis of a pool: known mistakes are fitted first, and then windows are measured."""
 
+import itertools
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -43,11 +44,15 @@ class PoolFamily(Family):
         return range(len(case.shape))[-call_of(case).rank :]
 
     def simpler(self, case: Case, least: int) -> Iterator[Case]:
-        yield from self.shorter_axes(case, self.plain_axes(case), least)
-        yield from calls.smaller(case, least)
-        # Without its batch axis it would take another path through many kernels.
-        others = super().simpler(case, least)
-        yield from (each for each in others if len(each.shape) == len(case.shape))
+        steps = itertools.chain(
+            calls.single_windows(case) if least == 1 else (),
+            self.shorter_axes(case, self.plain_axes(case), least),
+            calls.smaller(case, least),
+            super().simpler(case, least),
+        )
+        # No batch axis, or a window that misses the input, would only distract from the fault.
+        alike = len(case.shape), calls.misses_input(case)
+        return (each for each in steps if (len(each.shape), calls.misses_input(each)) == alike)
 
     def typical(self, case: Case) -> list[Case]:
         return calls.typical(case)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.cases.ids import case_id, parse_case
@@ -22,10 +23,16 @@ _FIXED = (
 # The two lengths. The last two are where a step in floats misses a whole number.
 _ADAPTIVE = ((7, 3), (10, 4), (5, 8), (9, 6), (8, 2), (11, 5), (14, 26), (30, 22))
 _ORDINARY_KERNEL = 7
+_SEEDS = 10
 
 
 def is_adaptive(case: Case) -> bool:
     return isinstance(case.call, AdaptivePool)
+
+
+def data_field(case: Case) -> str:
+    """The field of a case that has the kind of the values that are pooled."""
+    return "x_data" if case.operator.backward and call_of(case).is_max else "data"
 
 
 def with_axes(case: Case, axes: Axes) -> Case:
@@ -152,3 +159,21 @@ def smaller(case: Case, least: int) -> Iterator[Case]:
     steps = [[(a.place, each) for each in _smaller(a, least)] for a in axes_of(case)]
     for place, changes in filter(None, itertools.chain(*itertools.zip_longest(*steps))):
         yield with_axis(case, place, **changes)
+
+
+def misses_input(case: Case) -> bool:
+    return bool(axes_of(case)) and call_of(case).lower(case.shape).misses_input
+
+
+def single_windows(case: Case) -> Iterator[Case]:
+    """Two taps of a max pool. With fewer values, a tie or a NaN shows only at some seeds."""
+    axes, field = axes_of(case), data_field(case)
+    is_special = getattr(case, field) not in (None, "noise", "index")
+    if not (axes and call_of(case).is_max and is_special and math.prod(case.shape) > 2):
+        return
+    lengths = [*[1] * (len(axes) - 1), 2]
+    pair = [replace(a, n=n, m=1, k=n, s=n, p=0, d=1) for a, n in zip(axes, lengths, strict=True)]
+    small = with_planes(with_axes(case, pair), 1, 1)
+    for seed, kind in itertools.product(range(_SEEDS), ("negative", "ties", "lowest", "nans")):
+        data: dict[str, Any] = {field: kind}
+        yield replace(small, seed=seed, **data)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis.fitting.model import Changes, Mistake, Model, Prediction
@@ -56,7 +58,12 @@ class PoolModel(Model):
         yield calls.with_planes(case, 2, 3)
 
     def panel(self, case: Case) -> list[Case]:
-        return calls.panel(case)
+        own, field = calls.panel(case), calls.data_field(case)
+        if getattr(case, field) in (None, "noise"):
+            return own
+        # On narrow data, such as negative values alone, very different mistakes look the same.
+        noise: dict[str, Any] = {field: "noise"}
+        return [*own, *(replace(each, **noise) for each in own[:4])]
 
     def longer(self, case: Case) -> list[Case]:
         return calls.longer(case)

@@ -60,7 +60,7 @@ def wrong_winners(trial: Trial) -> Diagnosis | None:
         summary = "each result is a tap of its own window, but not always the greatest"
         fix = "compare every tap of the window, by its value in its own type"
         why = Explanation("index", summary, fix, "pool.max.1", "values", _OF_THE_VALUES)
-        return Diagnosis(why, measured=f"it takes {got[0]} over {right[0]}")
+        return Diagnosis(why, measured=f"it takes {got[0]!s} over {right[0]!s}")
     is_tap = (read & (taps == got[:, None])).any(axis=1)
     is_equal = is_tap & _equal(x[plane, got.clip(0, x.shape[1] - 1)], x[plane, right])
     if is_equal.all():
