@@ -198,4 +198,4 @@ class _Search:
 
 def fit(lab: Lab, model: Model, trial: Trial) -> Diagnosis | None:
     why = _Search(lab, model).explanation(trial.case) if has_values(lab, trial.case) else None
-    return why and Diagnosis(why, fitted=True)
+    return Diagnosis(why, fitted=True) if why else None

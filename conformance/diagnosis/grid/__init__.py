@@ -113,7 +113,7 @@ class GridFamily(Family):
 
     def explain(self, lab: Lab, trial: Trial) -> Diagnosis | None:
         case = _probed(lab, trial)
-        return case and once(explain.by_probes, lab, case)
+        return once(explain.by_probes, lab, case) if case else None
 
     def followed(self, lab: Lab, trial: Trial) -> Case | None:
         has_forward = trial.case.operator.gradient_of in lab.judge.target.offer.signatures

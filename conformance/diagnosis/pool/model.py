@@ -119,7 +119,7 @@ def first(marked: Array) -> Array:
 
 
 def last(marked: Array) -> Array:
-    return marked.shape[-1] - 1 - first(marked[..., ::-1])
+    return np.asarray(marked.shape[-1] - 1 - first(marked[..., ::-1]))
 
 
 @dataclass(frozen=True)
@@ -284,7 +284,7 @@ def predict(case: Case, operands: Mapping[str, Array], steps: Steps) -> Predicti
         return Prediction()
     out = tuple(a.m for a in table.axes)
     reads = (table.read | steps.zeros(table)).any(axis=-1).reshape(out)
-    unread = None if reads.all() else ~reads
+    unread = None if reads.all() else np.asarray(~reads)
     if not case.operator.backward:
         shape = case.shape[: -len(out)] + out
         results = _forward(case, operands["x"], table, steps)

@@ -180,10 +180,10 @@ def _adaptive_windows() -> Iterator[Mistake]:
         return -(-a.n // a.m)
 
     def floored(a: Axis) -> Array:
-        return (a.i + 1) * a.n // a.m
+        return np.asarray((a.i + 1) * a.n // a.m)
 
     def rounded(a: Axis, more: int) -> Array:
-        return (2 * (a.i + more) * a.n + a.m) // (2 * a.m)
+        return np.asarray((2 * (a.i + more) * a.n + a.m) // (2 * a.m))
 
     fixed, rule = "it pools with one fixed kernel", "pool.adaptive.1"
     yield from mistakes("window", "fixed kernel", rule, ADAPTIVE_FIX, [
