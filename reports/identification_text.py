@@ -22,6 +22,16 @@ def _call(keywords: dict[str, Any]) -> str:
 
 
 def _rows(traced: Traced) -> Iterator[tuple[str, str]]:
+    steps = traced.steps if isinstance(traced, Identification) else {}
+    for step, text in steps.items():
+        for number, line in enumerate(textwrap.wrap(text, _WIDTH, break_on_hyphens=False)):
+            yield "" if number else step, line
+    if traced.plain:
+        yield "too plain", "this image is too plain to tell; use noise or a detailed photograph"
+        if not traced.groups:
+            return
+    if steps.get("filter") == "none":
+        return
     yield from (("PyTorch", _call(each)) for each in traced.torch)
     if not traced.torch:
         yield "PyTorch", "no call reproduces this"
@@ -30,7 +40,7 @@ def _rows(traced: Traced) -> Iterator[tuple[str, str]]:
         size = f"by up to {near.largest_error:.3g}" if near.largest_error else "in NaN or Inf"
         yield "", f"{near.differing:.1%} of the values differ from it, {size}"
         yield from (("because", line) for line in near.contrasts)
-    if not traced.fits:
+    if not (traced.fits or steps):
         unlike = "" if traced.closest else ", and the output is unlike any resize of the input"
         yield "fits", f"nothing: no known convention explains this{unlike}"
     for place, alike in enumerate(traced.groups[:_MOST_SETS]):

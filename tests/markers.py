@@ -11,6 +11,7 @@ ON_REQUEST = {
     "ggml": "the extra ggml, which pip builds from source",
     "interchange": "actionlint, git and downloads",
     "limits": "24 GiB of memory",
+    "models": "the extra transformers, and downloads from Hugging Face",
     "nvrtc": "NVIDIA's runtime compiler",
     "rust": "cargo",
     "vulkan": "a build of ggml for Vulkan, in the folder that GGML_LIB names",

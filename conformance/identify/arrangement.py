@@ -18,10 +18,19 @@ def _usual(rank: int, channels_last: bool) -> list[int]:
     return [1, 2] if rank == 3 else list(range(2, rank))
 
 
+def _moves_channels(shape: Shape, out: Shape) -> bool:
+    """Whether one is an image with its channels first, and the other one with them last."""
+    return any(
+        a[-1] == b[-3] <= 4 < min(*a[-3:-1], *b[-2:]) for a, b in ((shape, out), (out, shape))
+    )
+
+
 def _resized_axes(shape: Shape, out: Shape, layout: str | None) -> list[int]:
     moved, rank = changed(shape, out), len(shape)
     first, last = _usual(rank, False), _usual(rank, True)
-    if layout is None:
+    if layout is None and rank in (3, 4) and _moves_channels(shape, out):
+        guesses = []
+    elif layout is None:
         guesses = [first, last, list(range(max(rank - 3, 0), rank))]
         if rank == 3:
             guesses.insert(0, [2])

@@ -102,9 +102,9 @@ def _of_preset(preset: type[Preset], dtype: DType) -> Iterator[Candidate]:
     """One for each convention. Those that need an unknown number, or fit anything, are left out."""
     seen = set()
     for options in preset.combinations():
-        candidate = Candidate(f"{preset.name} {options.key}", options)
         if getattr(options, "constant", 0) or getattr(options, "border", "") == "undefined":
             continue
+        candidate = Candidate(f"{preset.name} {options.key}", options)
         plans = [candidate.plan((1, n, n), (1, m, m), dtype) for n, m in ((3, 5), (5, 3))]
         essence = tuple(
             each and each.convention.essential(integers=is_integral(dtype)) for each in plans

@@ -10,11 +10,19 @@ import numpy as np
 from numpy.lib.format import open_memmap
 
 from opconform.conformance.cases.ids import MAX_ELEMENTS, MAX_RANK
+from opconform.conformance.identify import pictures
 from opconform.errors import UsageError, describe
 from opconform.spec.dtypes import DTYPES, Array, DType, Shape
 
 MAX_BYTES = 2**30
 _CONTAINERS = (".npz", ".pt", ".pth", ".safetensors")
+# Raw bytes may have any name, so these are refused only where they cannot be read as raw.
+_NOT_READ = (
+    *(".avif", ".bmp", ".exr", ".gif", ".heic", ".pgm", ".ppm", ".svg", ".tif", ".tiff", ".webp"),
+    *(".csv", ".json", ".tsv", ".txt", ".gz", ".zip", ".ckpt", ".pickle", ".pkl"),
+    *(".gguf", ".h5", ".hdf5", ".mat", ".onnx", ".parquet", ".pb", ".xml", ".yaml", ".yml"),
+)
+_READ = ".npy, .npz, .pt, .safetensors, .png, .jpg, or raw bytes with --shape and --dtype"
 
 
 def _split(text: str) -> tuple[Path, str | None]:
@@ -24,7 +32,7 @@ def _split(text: str) -> tuple[Path, str | None]:
 
 
 def is_raw(text: str) -> bool:
-    return _split(text)[0].suffix.lower() not in (".npy", *_CONTAINERS)
+    return _split(text)[0].suffix.lower() not in (".npy", *_CONTAINERS, *pictures.SUFFIXES)
 
 
 def _unreadable(path: Path, error: Exception) -> UsageError:
@@ -73,7 +81,17 @@ def _from_torch(path: Path, name: str | None, role: str) -> Array:
             # The format that PyTorch wrote before 1.6 is no archive, and cannot be mapped.
             loaded = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
         except UnpicklingError:
-            raise UsageError(f"{path} holds more than tensors, and is not unpickled") from None
+            what = "" if zipfile.is_zipfile(path) else "is in a legacy format, "
+            raise UsageError(
+                f"{path} {what}holds more than tensors, and is not unpickled"
+            ) from None
+        except Exception as error:
+            if zipfile.is_zipfile(path) or isinstance(error, PermissionError):
+                raise
+            raise UsageError(
+                f"cannot read {path}: it is truncated, or in a legacy format of PyTorch's that is "
+                f"not read; save it again with torch.save ({describe(error)})"
+            ) from None
     if isinstance(loaded, dict):
         tensors = {str(k): v for k, v in loaded.items() if isinstance(v, torch.Tensor)}
         loaded = tensors[_member(path, tensors, name, role)]
@@ -83,6 +101,9 @@ def _from_torch(path: Path, name: str | None, role: str) -> Array:
 
 
 def _from_raw(path: Path, shape: Shape | None, dtype: DType | None) -> Array:
+    has_size = shape and dtype and path.stat().st_size == math.prod(shape) * dtype.itemsize
+    if path.suffix.lower() in _NOT_READ and not has_size:
+        raise UsageError(f"{path}: the {path.suffix.lower()} format is not read; use {_READ}")
     if shape is None or dtype is None:
         raise UsageError(f"{path} is taken for raw bytes, which need --shape and --dtype")
     size, needed = path.stat().st_size, math.prod(shape) * dtype.itemsize
@@ -124,6 +145,8 @@ def load(text: str, role: str, shape: Shape | None = None, dtype: DType | None =
     try:
         if is_raw(text):
             values = _from_raw(path, shape, dtype)
+        elif suffix in pictures.SUFFIXES:
+            values = pictures.read(path, role).values
         elif suffix == ".npy":
             values = mapped(path)
         else:

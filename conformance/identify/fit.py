@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from opconform.conformance.diagnosis.resize.mistakes import contrasts
+from opconform.conformance.identify import excerpts, large
 from opconform.conformance.identify.candidates import Candidate, by_scale, candidates, keywords
 from opconform.conformance.identify.separation import Pair, separate
 from opconform.spec import bound
@@ -15,8 +16,6 @@ from opconform.spec.dtypes import DTYPES, Array, is_integral, working
 from opconform.spec.resize.convention import Filter, Resize
 from opconform.spec.resize.interpolate import MODES, Interpolate
 from opconform.spec.resize.plan_answers import answer
-from opconform.spec.resize.taps import taps
-from opconform.spec.taps import Table
 
 FORMAT = 1
 # The outputs of each axis, and the planes, on which every candidate is tried first.
@@ -52,7 +51,8 @@ class Traced:
     """`groups` has the `fits` in sets that agree at every size tried; `separating` parts the sets.
 
     `torch` has the keywords of each PyTorch call that reproduces the data. Where none does,
-    `closest` is the nearest, unless the data is unlike any resize of its input.
+    `closest` is the nearest, unless the data is unlike any resize of its input. Where the input is
+    `plain`, it does not tell conventions apart.
     """
 
     fits: list[str]
@@ -60,17 +60,22 @@ class Traced:
     groups: list[list[str]]
     separating: list[Pair]
     closest: Closest | None = None
+    plain: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Identification(Traced):
-    """For a live target, `modes` has each mode apart, and `fits` and `torch` gather them."""
+    """For a live target, `modes` has each mode apart, and `fits` and `torch` gather them.
+
+    `steps` has a pipeline that does more than resize; `fits` and `torch` are then of its resize.
+    """
 
     format: int = FORMAT
     kind: str = "identification"
     subject: str
     notes: list[str] = field(default_factory=list)
     modes: dict[str, Traced] = field(default_factory=dict)
+    steps: dict[str, str] = field(default_factory=dict)
 
 
 def _real(values: Array) -> Array:
@@ -81,15 +86,19 @@ def _real(values: Array) -> Array:
 def _glance(sample: Sample, plan: Resize) -> float:
     """The miss on a few outputs, as a share of their spread."""
     planes = np.unique(np.linspace(0, len(sample.x) - 1, _GLANCED_PLANES).astype(int))
-    x, y = np.nan_to_num(_real(sample.x[planes]), posinf=0, neginf=0), sample.y[planes]
-    for position, axis in plan.axes:
-        rows = np.unique(np.linspace(0, axis.out_size - 1, _GLANCED_OUTPUTS).astype(int))
-        table = taps(axis).table
-        index = np.clip(table.index[rows] - axis.margin, 0, axis.in_size - 1)
-        inside = index == table.index[rows] - axis.margin
-        x = Table(axis.in_size, index, table.weight[rows] * inside).apply(x, position)
-        y = y.take(rows, axis=position)
-    y = _real(y)
+    if sample.x[0].size > large.SOURCES:
+        outputs = large.spread(plan, sample.y.shape)
+        x, y, passes = large.excerpt(sample.x, sample.y, plan, outputs)
+        x, y = x[planes], y[planes]
+    else:
+        outputs = {
+            at: np.unique(np.linspace(0, axis.out_size - 1, _GLANCED_OUTPUTS).astype(int))
+            for at, axis in plan.axes
+        }
+        x, y, passes = large.excerpt(sample.x[planes], sample.y[planes], plan, outputs)
+    x, y = np.nan_to_num(_real(x), posinf=0, neginf=0), _real(y)
+    for position, each in passes:
+        x = excerpts.apply(each.table, x, position)
     known = np.isfinite(y)
     if not known.any():
         return 0.0
@@ -99,10 +108,14 @@ def _glance(sample: Sample, plan: Resize) -> float:
     )
 
 
+def _roundoff(sample: Sample) -> bound.Roundoff | None:
+    """A dump in float64 may well have been computed with float32 coordinates."""
+    return bound.roundoff(DTYPES["float32"]) if working(sample.x.dtype) == np.float64 else None
+
+
 def _misses(sample: Sample, plan: Resize, *, count: bool = False) -> tuple[int, float]:
     """The values outside the bound, and the largest error. Stops at the first, unless `count`."""
-    # A dump in float64 may well have been computed with float32 coordinates.
-    unit = bound.roundoff(DTYPES["float32"]) if working(sample.x.dtype) == np.float64 else None
+    unit = _roundoff(sample)
     step = max(_ELEMENTS_AT_ONCE // max(sample.x[0].size, sample.y[0].size), 1)
     wrong, largest = 0, 0.0
     for start in range(0, len(sample.x), step):
@@ -139,7 +152,27 @@ class _Tracer:
     def __init__(self, samples: Sequence[Sample]) -> None:
         self._samples = samples
         self._fitting: dict[tuple[int, Resize], bool] = {}
+        self._glances: dict[tuple[int, Resize], float] = {}
         self.distances: dict[Candidate, float] = {}
+        self._special = any(not np.isfinite(_real(each.y[:1])).all() for each in samples)
+        self._large: large.Large | None = None
+        x, y = samples[0].x, samples[0].y
+        is_large = len(samples) == 1 and x[0].size > large.SOME_SOURCES and x.dtype.kind != "c"
+        if is_large and np.isfinite(y).all() and np.isfinite(x).all():
+            self._large = large.Large(x, y, _roundoff(samples[0]))
+
+    def _holds(self, sample: Sample, plan: Resize) -> bool:
+        if self._large and large.is_simple(plan):
+            if not self._large.may_fit(plan):
+                return False
+            if sample.x[0].size > large.SOURCES:
+                return self._large.fits(plan)
+        return not _misses(sample, plan)[0]
+
+    def _count(self, sample: Sample, plan: Resize) -> tuple[float, float]:
+        if self._large and large.is_simple(plan) and sample.x[0].size > large.SOURCES:
+            return self._large.misses(plan)
+        return _misses(sample, plan, count=True)
 
     def _plans(self, candidate: Candidate) -> list[tuple[int, Sample, Resize]]:
         plans = (
@@ -152,16 +185,24 @@ class _Tracer:
         plans = self._plans(candidate)
         if 2 * len(plans) <= len(self._samples):
             return False
-        self.distances[candidate] = distance = max(_glance(s, plan) for _, s, plan in plans)
-        special = any(not np.isfinite(_real(each.y[:1])).all() for each in self._samples)
-        if distance > _UNRELATED and not special:
+        for at, sample, plan in plans:
+            if (at, plan) not in self._glances:
+                self._glances[at, plan] = _glance(sample, plan)
+        distance = max(self._glances[at, plan] for at, _, plan in plans)
+        self.distances[candidate] = distance
+        if distance > _UNRELATED and not self._special:
             return False
         how = candidate.how
         if isinstance(how, Interpolate) and MODES[how.mode].filter is Filter.NEAREST:
+            # Its kernels part at ties only, and on a long axis at most every other output is one.
+            _, sample, plan = plans[0]
+            is_long = self._large and min(sample.y.shape[1:]) > _GLANCED_OUTPUTS // 2
+            if is_long and _misses(sample, plan, count=True)[0] > 0.8 * sample.y.size:
+                return False
             return all(_pytorch_copies(s, candidate.call(s.y.shape[1:])) for _, s, _ in plans)
         for at, sample, plan in plans:
             if (at, plan) not in self._fitting:
-                self._fitting[at, plan] = not _misses(sample, plan)[0]
+                self._fitting[at, plan] = self._holds(sample, plan)
             if not self._fitting[at, plan]:
                 return False
         return True
@@ -185,7 +226,7 @@ class _Tracer:
         )
         if best is None:
             return None
-        misses = [_misses(sample, plan, count=True) for _, sample, plan in self._plans(best)]
+        misses = [self._count(sample, plan) for _, sample, plan in self._plans(best)]
         differing = sum(count for count, _ in misses) / sum(s.y.size for s in self._samples)
         if self.distances[best] > _UNRELATED and differing > 0.5 and not fitting:
             return None
@@ -199,10 +240,31 @@ class _Tracer:
         )
 
 
+def _is_flat(sample: Sample) -> bool:
+    """Whether each plane has one finite value, before and after."""
+    values = sample.x[(slice(None), *[slice(1)] * (sample.x.ndim - 1))]
+    return bool(
+        np.isfinite(values).all() and all((each == values).all() for each in (sample.y, sample.x))
+    )
+
+
+def _keeps_flat(candidate: Candidate, sample: Sample) -> bool:
+    """Weights sum to 1, so only a constant border, or a weight of NaN, changes a flat plane."""
+    plan = candidate.plan(sample.x.shape, sample.y.shape, sample.x.dtype)
+    if plan is None or any(axis.is_nan for _, axis in plan.axes):
+        return False
+    return not (plan.margins and sample.y.any()) or _glance(sample, plan) < 1e-6
+
+
 def trace(samples: Sequence[Sample]) -> Traced:
     """The samples have one rank and one dtype. With several, `torch` gives no size."""
     tracer, first = _Tracer(samples), samples[0]
     count = first.x.ndim - 1
+    if len(samples) == 1 and _is_flat(first):
+        kept = [each for each in candidates(count, first.x.dtype) if _keeps_flat(each, first)]
+        calls = [tracer.keywords(each) for each in kept if isinstance(each.how, Interpolate)]
+        names = [each.name for each in kept]
+        return Traced(fits=names, torch=calls, groups=[], separating=[], plain=True)
     fitting = list(filter(tracer.fits, candidates(count, first.x.dtype)))
     alike, separating = separate(fitting)
     # Some scale factor often happens to pick another library's sources, so it is the last resort.

@@ -1,12 +1,17 @@
 """The three things that can be identified: a live target, two dumps, and a folder of probes."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from opconform.conformance.identify import dumps, probes
+import numpy as np
+
+from opconform.conformance.identify import dumps, pictures, preprocessing, probes
 from opconform.conformance.identify.arrangement import arrange, rereadings
 from opconform.conformance.identify.fit import Identification, Sample, Traced, trace
+from opconform.conformance.identify.pictures import Picture
 from opconform.conformance.sweep.resize.lengths import ResizeMode, mode_key, pytorch_calls
 from opconform.conformance.typed import parse_dtype, parse_shape
 from opconform.conformance.workers.lane import Loss
@@ -37,11 +42,13 @@ def _each(
     return [given[0] if given and wanted else None for wanted in chosen]
 
 
-def _load(name: str, role: str, shape: Shape | None, dtype: DType | None, ggml: bool) -> Array:
+def _load(name: str, role: str, shape: Shape | None, dtype: DType | None, ggml: bool) -> Picture:
+    if Path(name).suffix.lower() in pictures.SUFFIXES:
+        return pictures.read(Path(name), role)
     if ggml and dumps.is_raw(name):
-        return dumps.load(name, role, shape and shape[::-1], dtype)
+        return Picture(dumps.load(name, role, shape and shape[::-1], dtype))
     values = dumps.load(name, role, shape, dtype)
-    return values.T if ggml else values
+    return Picture(values.T if ggml else values)
 
 
 def _traced(x: Array, y: Array, layout: str | None, *said: str) -> Identification:
@@ -56,6 +63,53 @@ def _reread(x: Array, y: Array) -> Identification | None:
             if (found := _traced(a, b, None, note)).fits:
                 return found
     return None
+
+
+def _of_arrays(x: Array, y: Array, layout: str | None) -> Identification:
+    """A bare resize is held to the spec's own bound. The fitter of pipelines allows a level."""
+    found: Identification | UsageError
+    try:
+        found = _traced(x, y, layout)
+    except UsageError as error:
+        found = error
+    if isinstance(found, Identification) and found.fits:
+        is_plain = len(found.groups) > 1 and preprocessing.is_plain(x)
+        return replace(found, plain=found.plain or is_plain)
+    fitted = preprocessing.trace(x, y)
+    if fitted and fitted.is_more:
+        return fitted.identification
+    if reread := _reread(x, y):
+        return reread
+    if isinstance(found, UsageError):
+        if fitted is None or (x.shape == y.shape and np.array_equal(x, y)):
+            raise found
+        return fitted.identification
+    if fitted and (fitted.identification.plain or not found.closest):
+        return fitted.identification
+    return found
+
+
+def _of_pictures(x: Picture, y: Picture, layout: str | None) -> Identification:
+    """Some loaders turn an image as its EXIF data says, and some do not."""
+    notes = [*x.notes, *y.notes]
+    if x.upright is None:
+        found = _of_arrays(x.values, y.values, layout)
+    else:
+        found, note = _of_arrays(x.upright, y.values, layout), "was turned upright first"
+        if not _is_upright(found) and _is_upright(other := _of_arrays(x.values, y.values, layout)):
+            found, note = other, "was used as it is stored, and not turned"
+        notes.append(f"The input has an EXIF orientation. It {note}.")
+    if x.is_translucent and not (found.fits or found.steps or found.plain):
+        raise UsageError(
+            "the input has an alpha channel, and nothing fits with that dropped. A blend with a "
+            "background is not modelled: give the blended image, or an opaque one"
+        )
+    return replace(found, notes=[*found.notes, *notes])
+
+
+def _is_upright(found: Identification) -> bool:
+    channels = found.steps.get("channels", "")
+    return bool(found.fits or found.steps) and not re.search("WH|mirrored|upside", channels)
 
 
 def of_dumps(
@@ -78,14 +132,7 @@ def of_dumps(
             strict=True,
         )
     )
-    layout = None if layout == "ggml" else layout
-    try:
-        found = _traced(x, y, layout)
-    except UsageError:
-        if reread := _reread(x, y):
-            return reread
-        raise
-    return found if found.fits else _reread(x, y) or found
+    return _of_pictures(x, y, None if layout == "ggml" else layout)
 
 
 def of_probes(folder: Path) -> Identification:

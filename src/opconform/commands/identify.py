@@ -9,8 +9,10 @@ from opconform import console, loading, options
 
 @click.command("identify")
 @click.argument("subject", metavar="[TARGET | PROBE_DIR]", required=False)
-@click.option("--input", "before", metavar="FILE", help="The dump of a resize's input.")
-@click.option("--output", "after", metavar="FILE", help="The dump of its output.")
+@click.option(
+    "--input", "before", metavar="FILE", help="An image, or the dump of a resize's input."
+)
+@click.option("--output", "after", metavar="FILE", help="What was made of it.")
 @click.option(
     "--shape",
     "shapes",
@@ -38,8 +40,9 @@ def command(
 ) -> None:
     """Name the convention of a live target, of two dumps, or of probes that came back.
 
-    A dump is .npy, .npz, .pt, .safetensors or raw bytes; FILE:NAME picks one of several arrays.
-    Exit status 0: some PyTorch call reproduces the data, in every mode. 1: none does.
+    A dump is .npy, .npz, .pt, .safetensors, .png, .jpg or raw bytes; FILE:NAME picks one of several
+    arrays. From an image and its result, any crop, padding and normalization are recovered too.
+    Exit status 0: some PyTorch call reproduces the resize, in every mode. 1: none does.
     """
     from opconform import files, outputs
     from opconform.conformance.identify import probes, subjects
@@ -63,4 +66,5 @@ def command(
     finally:
         if saved:
             files.write_json(saved, found)
-    sys.exit(0 if all(each.torch for each in found.modes.values() or [found]) else 1)
+    is_reproduced = all(each.torch for each in found.modes.values() or [found])
+    sys.exit(0 if is_reproduced or found.steps.get("filter") == "none" else 1)

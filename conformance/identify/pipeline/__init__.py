@@ -1,0 +1,1 @@
+"""From an image and its result to the steps between them: size, filter, crop, pad and colours."""

@@ -1,0 +1,1 @@
+"""In which step a port of an image pipeline differs from the original."""
