@@ -118,7 +118,7 @@ def shortcuts(m: Maker) -> Iterator[Case]:
 def values(m: Maker) -> Iterator[Case]:
     """Each kind of data. NaN at an edge shows a tap that is read outside, and then zeroed."""
     draw = m.draw
-    kinds = ["constant", "contrast", "large", "tiny", "close"]
+    kinds = ["constant", "contrast", "large", "tiny", "close", "ties"]
     if draw.cell.mode == "nearest" and not draw.backward:
         kinds += ["bits", "zeros"]
     for kind in kinds:

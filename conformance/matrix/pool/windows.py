@@ -226,10 +226,14 @@ def values(m: Maker) -> Iterator[Case]:
         for layout, indices in draw.share(every, len(every)):
             leading = (1, 3) if layout == "dense" or m.rank == 3 else (1, 19)
             yield m.varied(leading, data=kind, layout=layout, indices=indices)
-    if m.is_max and draw.backward:
+    if not m.is_max:
+        # A kernel that pads with zeros may take the input's own zeros for padding.
+        for layout in PACKED:
+            yield m.varied((1, 2), data="ties", counts=False, layout=layout)
+    elif draw.backward:
         for kind in ("nonfinite", "nonfinite", "wide", "large", "tiny"):
             yield m.varied((1, 2), grad_data=kind, layout=draw.pick(PACKED))
-    elif m.is_max:
+    else:
         for indices in m.index_choices:
             pooled = m.around(m.any_axis(), m.with_outputs(3))
             yield m.case((1, 37), pooled, data="mixed", layout="channels-last", indices=indices)

@@ -56,7 +56,7 @@ def case(fresh: Fresh) -> Case:
     }
     call = maker.call(pooled, fresh.pick(SPELLINGS), options)
     shape = (*shape[:leading], *(axis.n for axis in pooled))
-    details = {"data": fresh.data("nonfinite")}
+    details = {"data": fresh.data("nonfinite", "ties")}
     if maker.is_max:
         hard = fresh.pick((*window_data.MAKERS, "bits"))
         details["x_data" if fresh.backward else "data"] = (

@@ -63,6 +63,7 @@ FIXED = {
     "gaps": any_axis(lambda a: a.stride > a.kernel and a.out_size > 1),
 }
 AVERAGE = {
+    "zeros among the taps": both(data("ties"), option("count_include_pad", False), plain),
     "counted overhang": both(overhangs, padded, option("count_include_pad"), plain),
     "uncounted overhang": both(overhangs, padded, option("count_include_pad", False), plain),
 }
