@@ -232,7 +232,8 @@ class Loaded:
         batches = (batch for batch in map(self.plan.batch, drawn) if batch.lots)
         jobs = (_Job(batch, caches, self._scouted, options) for batch in batches)
         finished = self._pool.each(lambda worker, job: job.run(worker), jobs)
-        counts, seen = [], []
+        counts: list[CellCounts] = []
+        seen: list[Seen] = []
         for job in options.progress(finished, self._name, len(drawn)):
             counts += filter(None, [job.counts()])
             if self._selection.search:

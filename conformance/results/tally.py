@@ -196,7 +196,8 @@ def searched(
         layout: _added(before.layouts.get(layout, {}), now.layouts.get(layout, {}))
         for layout in sorted({*before.layouts, *now.layouts})
     }
-    totals = _totals([before, now]) | {"counts": _added(before.counts, now.counts)}
+    totals = _totals([before, now])
+    totals["counts"] = _added(before.counts, now.counts)
     return replace(
         now, **totals, layouts=layouts, shares=reduce(_with_share, shares, before.shares)
     )
