@@ -21,8 +21,14 @@ _FAMILIES = family_modules(f"{__package__}.{{}}")
 _WAVE = 32
 # A kind of call that was declined this often, and never computed, waits until all else is spent.
 _PATIENCE = 3
-# The part of a turn that a mode pays for a tie, and for each decline of an unbroken series.
-_TIE_TURN, _DECLINE_TURN = 0.3, 0.1
+# The part of a turn that a mode pays for a tie.
+_TIE_TURN = 0.3
+# A mode that has declined n calls, and computed none, waits for n^2 times this many turns.
+_DECLINE_TURN = 0.03
+# Each tie and each kind of unit axis is taken this often, since a fault may be in only one axis.
+_PASSES = 3
+# A mode gets one call that it must refuse for so many that it has computed.
+_COMPUTED_A_REFUSAL = 10
 # A mode's every third case is any case at all, even while it has ties left.
 _PLAIN_EVERY = 3
 _MOST_DECLINES_A_CASE, _MOST_DECLINES_BESIDES = 10, 1000
@@ -66,12 +72,15 @@ def _turn(case: Case, edges: frozenset[str]) -> float:
 
 
 class _Mode:
-    """The cases of one operator and mode, in the order in which they are worth their time."""
+    """The cases of one operator and mode, in the order in which they are worth their time.
 
-    def __init__(self, cases: list[Case], seed: int) -> None:
-        first = cases[0]
+    `likely` is shared by all modes, and has the kinds of call that any of them has computed.
+    """
+
+    def __init__(self, cases: list[Case], seed: int, likely: set[Hashable]) -> None:
+        first, self._likely = cases[0], likely
         shuffled = random.Random(f"{seed} {first.op} {first.call.mode}").sample(cases, len(cases))
-        self.turns = 0.0
+        self._spent_turns, self._pass, self._answers, self._refusals = 0.0, 1, 0, 0
         self.has_answers = any(map(_has_answer, cases))
         self._plain, self._waiting = deque(shuffled), deque[Case]()
         self._taken: set[Case] = set()
@@ -79,7 +88,6 @@ class _Mode:
         self._covered = Counter[str]()
         self._declines = Counter[Hashable]()
         self._computed: set[Hashable] = set()
-        self._series = 0
 
     @staticmethod
     def _sharp_ones(cases: list[Case]) -> Iterator[_Sharp]:
@@ -88,14 +96,20 @@ class _Mode:
                 edges = frozenset({*_ties(case), *_unit_axes(case)})
                 yield _Sharp(case, _kind(case), edges)
 
+    @property
+    def turns(self) -> float:
+        """The mode with the fewest is next."""
+        waiting = 0 if self._computed else _DECLINE_TURN * self._declines.total() ** 2
+        return self._spent_turns + waiting
+
     def _is_doubtful(self, kind: Hashable) -> bool:
         return kind not in self._computed and self._declines[kind] >= _PATIENCE
 
     def _next_sharp(self) -> _Sharp | None:
-        covered = set(+self._covered)
+        covered = {edge for edge, times in self._covered.items() if times >= self._pass}
 
         def worth(each: _Sharp) -> tuple[bool, int, int, bool]:
-            is_likely = each.kind in self._computed or each.case.dtype == "float32"
+            is_likely = each.kind in self._likely or each.case.dtype == "float32"
             news = len(each.edges - covered)
             doubt = 0 if each.kind in self._computed else self._declines[each.kind]
             return is_likely, -doubt, news, each.case.layout == "dense"
@@ -106,23 +120,27 @@ class _Mode:
             if not (each.edges <= covered or each.case in self._taken)
             and not self._is_doubtful(each.kind)
         )
-        return max(useful, key=worth, default=None)
+        best = max(useful, key=worth, default=None)
+        if best is None and self._computed and self._pass < _PASSES:
+            self._pass += 1
+        return best
 
-    def _is_early(self, case: Case) -> bool:
-        """That a mode refuses a bad call says little until it has computed a good one."""
-        return self.has_answers and not (self._computed or _has_answer(case))
+    def _is_early(self, case: Case, answers: int) -> bool:
+        """That a mode refuses a bad call says little until it has computed so many good ones."""
+        return self.has_answers and not _has_answer(case) and self._answers < answers
 
     def _next_plain(self) -> Case | None:
         while self._plain:
             case = self._plain.popleft()
             if case in self._taken:
                 continue
-            if not (self._is_early(case) or self._is_doubtful(_kind(case))):
+            is_early = self._is_early(case, _COMPUTED_A_REFUSAL * self._refusals + 1)
+            if not (is_early or self._is_doubtful(_kind(case))):
                 return case
             self._waiting.append(case)
         while self._waiting:
             case = self._waiting.popleft()
-            if not (case in self._taken or self._is_early(case)):
+            if not (case in self._taken or self._is_early(case, 1)):
                 return case
         return None
 
@@ -135,18 +153,20 @@ class _Mode:
         edges = sharp.edges if sharp else frozenset()
         self._taken.add(case)
         self._covered.update(edges)
-        self.turns += _turn(case, edges)
+        self._spent_turns += _turn(case, edges)
+        if not _has_answer(case):
+            self._refusals += 1
         return case, edges
 
     def learn(self, case: Case, edges: frozenset[str], was_declined: bool) -> None:
         if was_declined:
             self._covered.subtract(edges)
             self._declines[_kind(case)] += 1
-            self._series += 1
-            self.turns += self._series * _DECLINE_TURN - _turn(case, edges)
+            self._spent_turns -= _turn(case, edges)
         elif _has_answer(case):
             self._computed.add(_kind(case))
-            self._series = 0
+            self._answers += 1
+            self._likely.add(_kind(case))
 
 
 def _wave(modes: list[_Mode], count: int) -> Iterator[tuple[_Mode, Case, frozenset[str]]]:
@@ -169,7 +189,9 @@ def spend(cases: list[Case], count: int, seed: int, scout: Scout | None = None) 
     for case in cases:
         by_mode[case.op, case.call.mode].append(case)
     ordered = sorted(by_mode.values(), key=lambda alike: alike[0].operator.backward)
-    modes = sorted((_Mode(alike, seed) for alike in ordered), key=lambda m: not m.has_answers)
+    likely: set[Hashable] = set()
+    modes = [_Mode(alike, seed, likely) for alike in ordered]
+    modes.sort(key=lambda mode: not mode.has_answers)
     spent: list[Case] = []
     declined: list[Case] = []
     most_declines = _MOST_DECLINES_A_CASE * count + _MOST_DECLINES_BESIDES

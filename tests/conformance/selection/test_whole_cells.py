@@ -6,6 +6,7 @@ from opconform.conformance import matrix
 from opconform.conformance.cases.case import Cell
 from opconform.conformance.cases.ids import case_id
 from opconform.conformance.selection.plan import Plan
+from opconform.conformance.selection.samples import Record
 from opconform.conformance.selection.selection import Selection
 
 CELL = Cell("pad", "reflect", "int16")
@@ -48,3 +49,13 @@ def test_a_slow_targets_sample_is_the_same_under_any_keywords():
     assert len(oldest.intersection(id for ids in every.values() for id in ids)) == 200
     assert some
     assert all(every[name] == cases for name, cases in some.items())
+
+
+def test_a_baseline_of_the_first_edition_keeps_the_sample_that_it_pinned():
+    def names(record):
+        plan = Plan(Selection(whole=True), ["full"], 20, record)
+        return {name.partition(":")[0] for cell in plan.cells for name in plan.batch(cell).lots}
+
+    for is_updated in (False, True):
+        assert names(Record(["20 of quick: full int8"], {}, is_updated)) == {"20 of quick"}
+    assert names(Record(is_updated=True)) == {"sample 20"}
