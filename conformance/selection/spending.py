@@ -40,7 +40,7 @@ def _options(case: Case) -> tuple[str, ...]:
 
 def _kind(case: Case) -> Hashable:
     """What a target mostly goes by when it declines a call."""
-    return case.dtype, len(case.shape), case.ruling.standing, _options(case)
+    return case.dtype, len(case.shape), case.layout == "dense", case.ruling.standing, _options(case)
 
 
 def _has_answer(case: Case) -> bool:
@@ -108,11 +108,11 @@ class _Mode:
     def _next_sharp(self) -> _Sharp | None:
         covered = {edge for edge, times in self._covered.items() if times >= self._pass}
 
-        def worth(each: _Sharp) -> tuple[bool, int, int, bool]:
-            is_likely = each.kind in self._likely or each.case.dtype == "float32"
+        def worth(each: _Sharp) -> tuple[bool, bool, int, bool, int]:
+            is_likely, is_main = each.kind in self._likely, each.case.dtype == "float32"
             news = len(each.edges - covered)
             doubt = 0 if each.kind in self._computed else self._declines[each.kind]
-            return is_likely, -doubt, news, each.case.layout == "dense"
+            return is_likely, is_main, -doubt, each.case.layout == "dense", news
 
         useful = (
             each
