@@ -18,7 +18,8 @@ _POINTS = (2, 5, 7)
 def has_meaning(case: Case) -> bool:
     grid = call_of(case).grid.shape
     rank = len(case.shape) - 2
-    return rank in (2, 3) and (len(grid), grid[0], grid[-1]) == (rank + 2, case.shape[0], rank)
+    has_axes = rank in (2, 3) and len(grid) == rank + 2
+    return has_axes and (grid[0], grid[-1]) == (case.shape[0], rank)
 
 
 def with_lengths(case: Case, lengths: Mapping[int, int]) -> Case:

@@ -110,7 +110,7 @@ class PoolFamily(Family):
             found = by_impulses(lab, trial.case) or mixed_planes(lab, trial)
             if found or not call_of(trial.case).is_max:
                 return found
-        return maxima.wrong_winners(trial)
+        return maxima.wrong_winners(lab, trial)
 
     def followed(self, lab: Lab, trial: Trial) -> Case | None:
         has_forward = trial.case.operator.gradient_of in lab.judge.target.offer.signatures

@@ -1,6 +1,7 @@
 """What can be measured of a max pool whose windows are right, where no known mistake fits."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
 from opconform.conformance.diagnosis.pool import calls
 from opconform.conformance.diagnosis.pool.fitting import MODEL
 from opconform.conformance.diagnosis.pool.model import Steps, axes_of, call_of, table_of
-from opconform.conformance.diagnosis.pool.value_mistakes import INDEX_FIX, TIE_FIX
+from opconform.conformance.diagnosis.pool.value_mistakes import INDEX_FIX, NAN_FIX, TIE_FIX
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
@@ -40,7 +41,7 @@ def _equal(a: Array, b: Array) -> Array:
     return np.asarray((a == b) | ((a != a) & (b != b)))
 
 
-def wrong_winners(trial: Trial) -> Diagnosis | None:
+def wrong_winners(lab: Lab, trial: Trial) -> Diagnosis | None:
     """For wrong indices beside right values, and for values that are lesser taps."""
     case, wrong, got = trial.case, wrong_mask(trial), trial.reply.values
     table = table_of(axes_of(case), Steps()) if MODEL.cost(case) <= _MOST_TAPS else None
@@ -55,6 +56,11 @@ def wrong_winners(trial: Trial) -> Diagnosis | None:
         table.read[output],
     )
     if not trial.judgement.result:
+        lost = (right != right) & (got == got)
+        if lost.any() and lab.passes(replace(case, data="noise")):
+            summary = "a NaN does not always win its window"
+            why = Explanation("non-finite", summary, NAN_FIX, "pool.max.2", "nan")
+            return Diagnosis(why, measured=f"it gives {got[lost][0]!s} where the window has a NaN")
         if not (read & _equal(x[plane[:, None], taps], got[:, None])).any(axis=1).all():
             return None
         summary = "each result is a tap of its own window, but not always the greatest"

@@ -27,6 +27,7 @@ DIVISOR_FIX = (
 )
 ADAPTIVE_DIVISOR_FIX = "divide each sum by the size of its own window"
 INDEX_FIX = "index = (z * height + y) * width + x, within one channel and without the padding"
+NAN_FIX = "take a tap if it is greater than the best so far, or is NaN"
 TIE_FIX = "scan in row-major order, and move on only to a greater value or a NaN"
 
 
@@ -194,8 +195,7 @@ def _values() -> Iterator[Mistake]:
         "rivals": lambda nan, read: read & ~later(nan),
         "nans": lambda nan, read: nan & ~later(read & ~nan),
     }
-    fix = "take a tap if it is greater than the best so far, or is NaN"
-    yield from mistakes("non-finite", "nan", "pool.max.2", fix, [
+    yield from mistakes("non-finite", "nan", "pool.max.2", NAN_FIX, [
         ("a NaN is passed over, where it should win", {"nans": lambda nan, read: nan & False}),
         ("a NaN wins only as the first tap of its window", {"nans": leading}),
         ("a NaN gives way to the next tap, and the taps before it are forgotten", forgetting),
