@@ -140,7 +140,7 @@ def uint8_signals_subtract_in_a_byte(right, x, **options):
     return y
 
 
-@narrow("overflow", "interpolate:bicubic:int16", "interpolate")
+@narrow("integer-rounding", "interpolate:bicubic:int16", "interpolate")
 def int16_overshoot_wraps(right, x, **options):
     if x.dtype == np.int16 and options["mode"] == "bicubic" and not options.get("antialias"):
         return np.rint(right(x.astype(np.float64), **options)).astype(np.int64).astype(np.int16)
@@ -242,7 +242,7 @@ def a_third_reflection_runs_backward(right, mode, n, before, after):
     return j
 
 
-@narrow("wrap", "pad_backward:circular:float64", "pad_backward")
+@narrow("dropped-taps", "pad_backward:circular:float64", "pad_backward")
 def a_gradient_wraps_three_times(right, grad_output, input_shape, pad, mode="constant"):
     grad = grad_output.copy()
     if mode == "circular" and grad.dtype == np.float64 and len(pad) > 1:

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from opconform.implementations.loading.functions import AS_PYTORCH
 from opconform.spec.fill.call import cast, check_shape
-from opconform.spec.operators import OPERATORS
 from opconform.spec.pad.call import Pad
 from opconform.spec.resize.interpolate import Interpolate
 
@@ -176,4 +176,4 @@ class Plain:
 
 def functions(kernels):
     """For `globals().update(...)` in a target's file."""
-    return {name: getattr(kernels, name) for name in OPERATORS if hasattr(kernels, name)}
+    return {name: getattr(kernels, name) for name in AS_PYTORCH if hasattr(kernels, name)}

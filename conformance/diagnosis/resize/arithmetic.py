@@ -130,7 +130,9 @@ def _rounded_weights(lab: Lab, trial: Trial) -> Diagnosis | None:
     why = Explanation("precision", "coordinates or weights are rounded too coarsely", fix, _RULE)
     if _slips(lab, trial):
         return Diagnosis(why, measured="a slip in the last bits of each coordinate gives the error")
-    if relative_error(trial) < 0.02 and lab.passes(_at_exact_sizes(trial.case)):
+    # With antialias, such sizes also have windows of a special width.
+    is_slight = relative_error(trial) < 0.02 and not lowered(trial.case).convention.antialias
+    if is_slight and lab.passes(_at_exact_sizes(trial.case)):
         return Diagnosis(why, measured="it is right at sizes whose coordinates need no rounding")
     return None
 

@@ -120,6 +120,7 @@ class Observation:
         )
         self._x, self._got = (widen(each[plane].real) for each in (trial.x, got))
         self._dtype, self._backward = got.dtype, case.operator.backward
+        self.copies = plan.copies
         self.size = self._x.size + self._got.size
         axes, scales = tuple(axis for _, axis in plan.axes), given_scales(case)
         self._settings = {at: Setting(axis, scales.get(at), axes) for at, axis in plan.axes}

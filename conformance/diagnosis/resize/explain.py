@@ -219,7 +219,9 @@ def explain_resize(lab: Lab, trial: Trial) -> Diagnosis | None:
             *(_unit_axis, _mistake, sums.dropped_taps, _own_sizes),
         )
         return next(filter(None, (test(lab, trial) for test in tests)), None)
-    if found := _divided_by_zero(trial):
+    outputs = [lab.trial(probe).reply.values for probe, _ in failing]
+    is_finite = all(each is not None and np.isfinite(widen(each)).all() for each in outputs)
+    if is_finite and (found := _divided_by_zero(trial)):
         return found
     unknown = [probe for probe, found in sized or failing if found is None]
     if unknown:

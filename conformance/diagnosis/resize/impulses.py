@@ -70,5 +70,8 @@ def read(lab: Lab, case: Case, position: int, line: tuple[int, ...]) -> Reading 
         leaks = False
         if last is not None:
             beside = (*through[:last], max(through[last] - 1, 0) or 1, *through[last + 1 :])
-            leaks = bool(np.abs(tables[beside] - weights).max() > max(0.1, 2 * noise))
+            # Another axis whose weights do not sum to 1 only scales the table.
+            other = tables[beside]
+            gain = (other * weights).sum() / max((weights**2).sum(), 1e-30)
+            leaks = bool(np.abs(other - gain * weights).max() > max(0.1, 2 * noise) * abs(gain))
     return Reading(weights, noise, leaks)

@@ -68,7 +68,9 @@ class Search:
         known = [each[0] for each in self._shown if each[0] in every]
         for first in known:
             yield from ((each,) for each in every if seen.shows(_either_or_both(first, each)))
-        for first in sorted(every, key=seen.miss)[: 0 if known else _NEAREST_MISSES]:
+        if known or seen.copies:  # among so many pairs, some picks the same sources by chance
+            return
+        for first in sorted(every, key=seen.miss)[:_NEAREST_MISSES]:
             others = (each for each in every if each.why.cause != first.why.cause)
             yield from ((first, each) for each in others if seen.agrees(first, each))
 
