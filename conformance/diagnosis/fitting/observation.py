@@ -98,7 +98,7 @@ class Observation:
             return _SHAPE_SUPPORT if (close | unread).all() else None
         wrong, clear = self._wrong
         return (
-            int((clear & ~unread).sum()) if (close | unread | ~(wrong | disallowed)).all() else None
+            int((clear & close).sum()) if (close | unread | ~(wrong | disallowed)).all() else None
         )
 
     @np.errstate(all="ignore")

@@ -111,8 +111,8 @@ class _Search:
             if self.match(mistake, base).agrees:
                 evidence = evidence or self.evidence(base.case)
                 records.append(self.record(mistake, evidence))
-                if records[-1].is_perfect:
-                    break
+                if records[-1].is_perfect and records[-1].convinces:
+                    return records[-1]
         return min(records, key=lambda each: each.errors, default=None)
 
     def with_second_fault(self, record: _Record, base: Observation) -> _Record:

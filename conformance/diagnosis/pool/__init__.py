@@ -106,11 +106,11 @@ class PoolFamily(Family):
         if trial.judgement.symptom is not Symptom.VALUES or not has_values(lab, trial.case):
             return None
         trial = lab.trial(plainest(lab, MODEL, trial.case))
-        if not trial.judgement.result:
-            found = by_impulses(lab, trial.case) or mixed_planes(lab, trial)
-            if found or not call_of(trial.case).is_max:
-                return found
-        return maxima.wrong_winners(lab, trial)
+        found = None if trial.judgement.result else by_impulses(lab, trial.case)
+        if not found and call_of(trial.case).is_max:
+            found = maxima.wrong_winners(lab, trial)
+        # On other data than noise, a single plane may pass by chance.
+        return found or (mixed_planes(lab, trial) if trial.case.data == "noise" else None)
 
     def followed(self, lab: Lab, trial: Trial) -> Case | None:
         has_forward = trial.case.operator.gradient_of in lab.judge.target.offer.signatures
