@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from opconform.conformance.cases.ids import parse_case
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import load
 
@@ -96,13 +97,20 @@ def test_what_a_library_cannot_express_is_unsupported(cli, target, case):
     assert (outcome.status, outcome.counts["unsupported"]) == (1, 1)
 
 
+def test_opencv_declines_more_channels_than_an_image_holds(judge_of):
+    case = parse_case("resize:float32:2x2x1031:convention=opencv:mode=linear:to=3,3,1031")
+    judge = judge_of(Source("opencv").module())
+    assert judge.trial(case).judgement.verdict == "unsupported"
+
+
 def test_numpy_gets_its_value_uncast():
     full = load(Source("numpy")).functions["full"]
     assert full([(2,), 127.5, np.dtype(np.int8)], {}).tolist() == [127, 127]
 
 
 def test_any_torch_device_can_be_named(cli):
-    outcome = cli("check", "torch:cpu", "-k", "float32", "--sample", 40, "--jobs", 1, save=True)
+    chosen = ("-k", "float32 and not (pool or grid)", "--sample", 40)
+    outcome = cli("check", "torch:cpu", *chosen, "--jobs", 1, save=True)
     assert outcome.status == 0
     assert len({cell["op"] for cell in outcome.saved["targets"][0]["cells"]}) == 7
 

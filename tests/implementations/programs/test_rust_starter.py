@@ -24,3 +24,24 @@ def test_an_ignored_stride_is_found_live_and_through_vectors(cli, starter, run_v
     run_vectors(program, "out")
     graded = cli("grade", "out", save=True)
     assert (graded.status, graded.causes) == (1, ["strides"])
+
+
+def test_the_examples_with_further_arrays_pass(cli, starter):
+    keywords = "forward and float32 and (max_pool2d or grid_sample and nearest)"
+    chosen = ("-k", keywords, "--sample", 150, "--jobs", 1)
+    outcome = cli("check", f"exec:{starter('rust')}", *chosen, save=True)
+    assert (outcome.status, outcome.counts["unsupported"]) == (0, 0)
+    assert {cell["op"] for cell in outcome.saved["targets"][0]["cells"]} == {
+        "max_pool2d",
+        "grid_sample",
+    }
+
+
+@pytest.mark.parametrize(("page", "offset"), [("end", 24), ("start", -1)])
+def test_a_discarded_read_faults_at_an_unreadable_page(cli, starter, page, offset):
+    line = 'let scales: Vec<f64> = call.list("scale_factor");'
+    read = f"unsafe {{ call.x.as_mut_ptr().offset({offset}).read_volatile() }};"
+    case = "interpolate:float32:1x2x3:mode=nearest:size=5"
+    chosen = ("--case", case, "--case", f"{case}:page={page}", "--jobs", 1)
+    counts = cli("check", f"exec:{starter('rust', (line, line + read))}", *chosen, save=True).counts
+    assert (counts["pass"], counts["crash"]) == (1, 1)

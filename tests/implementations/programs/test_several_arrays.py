@@ -39,15 +39,16 @@ def edited(cli):
 
 
 def test_the_starter_passes_live_and_through_vectors(cli, edited, run_vectors):
-    ids = chosen(POOL, INDICES, GRID, f"{POOL}:dilation=9", RESIZE)
+    ids = chosen(f"{POOL}:layout=channels-last", INDICES, GRID, f"{POOL}:dilation=9", RESIZE)
     program = edited()
     live = cli("check", f"exec:{program}", *ids, "--jobs", 1, save=True)
     assert (live.status, live.counts["pass"]) == (0, 5)
+    assert "memory format" not in live.output
     cli("vectors", "v", *ids)
     run_vectors(program, "v")
     graded = cli("grade", "v", "--jobs", 1, save=True)
-    # The two cases with a strided operand each bring a dense twin.
-    assert (graded.status, graded.counts["pass"]) == (0, 7)
+    # The three cases with a strided operand each bring a dense twin.
+    assert (graded.status, graded.counts["pass"]) == (0, 8)
 
 
 @pytest.mark.slow
