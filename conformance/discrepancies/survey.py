@@ -67,8 +67,9 @@ def survey(
 
     def confirm(worker: Worker, finding: Finding) -> Discrepancy:
         call = str(worker.run(_library_call, [finding.smallest])[0])
+        # A failing example is shrunk to dense operands unless its fault needs their strides.
         text = standalone.script(
-            system, parse_case(finding.smallest), call, strided=finding.cause == "strides"
+            system, parse_case(finding.smallest), call, strided=finding.verdict == Verdict.FAIL
         )
         return Discrepancy(finding, call, text, standalone.confirms(text, finding))
 

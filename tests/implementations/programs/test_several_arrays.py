@@ -121,7 +121,7 @@ def tensor(array):
 
 
 def by_pytorch(case):
-    """What a harness would compute from the manifest alone, by the file that each result goes to."""
+    """What a harness would compute from the manifest alone, each result with its entry."""
     more, fields = case["more"], case["fields"]
     if case["op"] == "max_pool2d":
         results = F.max_pool2d(tensor(case["x"]), **fields)
