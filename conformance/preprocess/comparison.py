@@ -94,6 +94,7 @@ class _Judge:
         )
         # For each step, the trials that show it, the smallest first.
         self._showing: dict[str, list[Trial]] = {step: [] for step in STEPS}
+        self._slight: list[Trial] = []
         self._unexplained: list[tuple[Trial, str]] = []
         self.mended = self.tried = 0
         self.examples: list[Example] = []
@@ -105,7 +106,7 @@ class _Judge:
                 self._unexplained.append((trial, why))
 
     def _find_steps(self) -> None:
-        slight = []
+        slight = self._slight
         for trial in self._differing:
             if trial.port and trial.original:
                 for step in contrast.steps(trial.port, trial.original, self.sides):
@@ -116,7 +117,7 @@ class _Judge:
                 elif error:
                     slight.append(trial)
         # An enlargement may show only how two filters round, which is the least of it.
-        self._showing["filter"] += slight
+        self._showing["filter"] = self._showing["filter"] or slight
 
     def _is_rounding(self, trial: Trial) -> bool:
         """Whether both sides are the same correct uint8 resize, with ties or axes taken unalike."""
@@ -148,7 +149,8 @@ class _Judge:
                 else "the original's"
             )
             return f"no resize, crop, padding and normalization gives {whose} result"
-        if not any(trial is each for step in self.steps for each in self._showing[step]):
+        showing = [*self._slight, *(each for step in self.steps for each in self._showing[step])]
+        if not any(trial is each for each in showing):
             return "" if self._is_rounding(trial) else "the results differ, but no step does"
         self.tried += 1
         mended = self._mender.mended(trial.port, trial.original, self.steps)
