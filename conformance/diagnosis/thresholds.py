@@ -11,6 +11,7 @@ from opconform.conformance.diagnosis import sums
 from opconform.conformance.diagnosis.family import Dial, family_of
 from opconform.conformance.diagnosis.finding import Explanation
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
+from opconform.conformance.diagnosis.variations import dense
 from opconform.conformance.judging.judge import Trial
 from opconform.spec.dtypes import DTYPES
 
@@ -103,9 +104,15 @@ def _find(lab: Lab, case: Case) -> Threshold | None:
 def _threshold(lab: Lab, trial: Trial) -> Threshold | None:
     case = replace(trial.case, data="noise", seed=0)
     if (key := (Threshold, case_id(trial.case))) not in lab.memory:
-        lab.memory[key] = _find(lab, case) or _find(lab, replace(case, data=trial.case.data))
+        lab.memory[key] = _find(lab, case) or _on_own_data(lab, replace(case, data=trial.case.data))
     found: Threshold | None = lab.memory[key]
     return found
+
+
+def _on_own_data(lab: Lab, case: Case) -> Threshold | None:
+    """A fault that needs certain values also needs a few elements, to have a chance of them."""
+    found = _find(lab, case) if case.data != "noise" else None
+    return found if found and found.last >= _SHORTEST else None
 
 
 def _counts(case: Case) -> list[int]:
@@ -173,6 +180,9 @@ def of_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
     single = family.with_lengths(case, dict.fromkeys(family.plain_axes(case), 1))
     found = _threshold(lab, trial) if lab.passes(single) else None
     if not found or found.dial.axis in family.worked_axes(case):
+        return None
+    # An axis of length 1 has no stride to get wrong.
+    if found.last == 1 and not lab.fails(dense(found.wrong)):
         return None
     return Diagnosis(_of_an_axis(found), measured=found.measured)
 

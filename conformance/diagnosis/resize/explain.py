@@ -108,12 +108,20 @@ def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
     return Diagnosis(why, measured=measured)
 
 
-def _divided_by_zero(trial: Trial) -> Diagnosis | None:
+def _is_finite(trial: Trial) -> bool:
+    got = trial.reply.values
+    return got is not None and bool(np.isfinite(widen(got)).all())
+
+
+def _divided_by_zero(lab: Lab, trial: Trial) -> Diagnosis | None:
     """For a kernel that is wrong at typical sizes too, but gives finite values there."""
     got, case = trial.reply.values, trial.case
     if got is None or not np.isnan(widen(got)).all() or not np.isfinite(widen(trial.x)).all():
         return None
-    if not (lowered(case).convention.corners and any(m == 1 for _, m in pairs(case).values())):
+    units = {at: (n, 2) for at, (n, m) in pairs(case).items() if m == 1}
+    if not units or not lowered(case).convention.corners:
+        return None
+    if not _is_finite(lab.trial(with_pairs(case, units))):
         return None
     return Diagnosis(Explanation("unit-axis", "an output length of 1 gives NaN", _CORNERS_OF_ONE))
 
@@ -219,13 +227,14 @@ def explain_resize(lab: Lab, trial: Trial) -> Diagnosis | None:
             *(_unit_axis, _mistake, sums.dropped_taps, _own_sizes),
         )
         return next(filter(None, (test(lab, trial) for test in tests)), None)
-    outputs = [lab.trial(probe).reply.values for probe, _ in failing]
-    is_finite = all(each is not None and np.isfinite(widen(each)).all() for each in outputs)
-    if is_finite and (found := _divided_by_zero(trial)):
+    is_finite = all(_is_finite(lab.trial(probe)) for probe, _ in failing)
+    if is_finite and (found := _divided_by_zero(lab, trial)):
         return found
     unknown = [probe for probe, found in sized or failing if found is None]
     if unknown:
-        return tables.analyse(lab, unknown[0])
+        # A table can be hard to read in one direction, and plain in the other.
+        readable = [unknown[0], *filter(lab.fails, typical(case))]
+        return next(filter(None, (tables.analyse(lab, each) for each in readable)), None)
     borders = [found.why for _, found in failing if found and found.why.cause == "border"]
     if borders and tables.is_at_edge(trial):
         return Diagnosis(borders[0])  # on a short axis, kernels with one border differ further out

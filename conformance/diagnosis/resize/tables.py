@@ -25,11 +25,11 @@ from opconform.spec.resize.taps import span
 
 
 def _near_edge(plan: Resize) -> Array:
-    """Also the outputs that read an edge source alone, or that are themselves at an end."""
+    """Also the outputs that read an edge source, or that are themselves at an end."""
     marked = at_border(plan)
     for position, axis in plan.axes:
         first, last = span(axis)
-        along = (last <= 0) | (first >= axis.in_size - 1)
+        along = (first <= 0) | (last >= axis.in_size - 1)
         along[[0, -1]] = True
         np.moveaxis(marked, position, 0)[along] = True
     return marked
@@ -70,7 +70,7 @@ def _border(lab: Lab, trial: Trial, wrong: Array) -> Diagnosis | None:
     """No known border gives this output, so it is measured, and has a fix only if that is plain."""
     plan, got = lowered(trial.case), trial.reply.values
     edge = _near_edge(plan)
-    if (wrong & ~edge).any() or edge.mean() > 0.9 or arithmetic.is_rounding(trial):
+    if (wrong & ~edge).any() or edge.mean() > 0.95 or arithmetic.is_rounding(trial):
         return None
     if got is not None and not np.isfinite(widen(got)).all():
         summary = "outputs at the edge read memory outside the input, or are never written"
