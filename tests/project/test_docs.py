@@ -21,7 +21,15 @@ def blocks(page, language):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["check.md", "conventions.md", "translate.md", "life-of-a-case.md", "pooling.md"]
+    "name",
+    [
+        "check.md",
+        "conventions.md",
+        "translate.md",
+        "life-of-a-case.md",
+        "pooling.md",
+        "preprocess.md",
+    ],
 )
 def test_each_command_prints_what_the_page_shows(cli, capsys, name):
     page = ROOT / "docs" / name
