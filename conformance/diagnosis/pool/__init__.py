@@ -25,7 +25,10 @@ _OF_THE_SIZE = ("window", "output-size", "axes-mixed")
 
 
 def _turned(case: Case, place: int, name: str, value: int) -> Case:
-    return calls.with_axis(case, place, **{name: value})
+    """An input stays long enough for one window."""
+    a = axes_of(case)[place]
+    least = a.extent - 2 * a.p if a.k else 0
+    return calls.with_axis(case, place, **{name: max(value, least)})
 
 
 def _short(a: Axis) -> Axis:

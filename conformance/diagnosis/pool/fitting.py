@@ -54,7 +54,9 @@ class PoolModel(Model):
         return math.prod(case.shape) + math.prod(case.forward_shape) * taps
 
     def plainer(self, case: Case) -> Iterator[Case]:
-        yield from plainer_values(case, _OF_MAXIMA if call_of(case).is_max else ("noise",))
+        # A fault of NaN must not be taken for one of -inf, which many kernels have as well.
+        is_open = call_of(case).is_max and getattr(case, calls.data_field(case)) != "nans"
+        yield from plainer_values(case, _OF_MAXIMA if is_open else ("noise",))
         yield calls.with_planes(case, 2, 3)
 
     def panel(self, case: Case) -> list[Case]:

@@ -13,7 +13,12 @@ from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
 from opconform.conformance.diagnosis.pool import calls
 from opconform.conformance.diagnosis.pool.fitting import MODEL
 from opconform.conformance.diagnosis.pool.model import Steps, axes_of, call_of, table_of
-from opconform.conformance.diagnosis.pool.value_mistakes import INDEX_FIX, NAN_FIX, TIE_FIX
+from opconform.conformance.diagnosis.pool.value_mistakes import (
+    INDEX_FIX,
+    NAN_FIX,
+    START_FIX,
+    TIE_FIX,
+)
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
@@ -61,6 +66,14 @@ def wrong_winners(lab: Lab, trial: Trial) -> Diagnosis | None:
             summary = "a NaN does not always win its window"
             why = Explanation("non-finite", summary, NAN_FIX, "pool.max.2", "nan")
             return Diagnosis(why, measured=f"it gives {got[lost][0]!s} where the window has a NaN")
+        if (
+            (widen(right) == -np.inf).all()
+            and len(np.unique(widen(got))) == 1
+            and np.isfinite(widen(got)[0])
+        ):
+            summary = "a window that has only -inf gives a finite value"
+            why = Explanation("non-finite", summary, START_FIX, "pool.max.1", "initial")
+            return Diagnosis(why, measured=f"it gives {got[0]!s} for -inf")
         if not (read & _equal(x[plane[:, None], taps], got[:, None])).any(axis=1).all():
             return None
         summary = "each result is a tap of its own window, but not always the greatest"

@@ -27,6 +27,7 @@ DIVISOR_FIX = (
 )
 ADAPTIVE_DIVISOR_FIX = "divide each sum by the size of its own window"
 INDEX_FIX = "index = (z * height + y) * width + x, within one channel and without the padding"
+START_FIX = "start from the window's first tap, or from -inf or the least integer"
 NAN_FIX = "take a tap if it is greater than the best so far, or is NaN"
 TIE_FIX = "scan in row-major order, and move on only to a greater value or a NaN"
 
@@ -162,7 +163,7 @@ def _of_floats(value: float) -> Callable[[DType], float]:
 
 
 def _values() -> Iterator[Mistake]:
-    rule, fix = "pool.max.1", "start from the window's first tap, or from -inf or the least integer"
+    rule, fix = "pool.max.1", START_FIX
     zero = "the maximum starts from 0, so a window of negative values gives 0"
     tiny = "the maximum starts from the smallest positive float, as FLT_MIN is"
     yield from mistakes("window", "initial", rule, fix, [
