@@ -132,5 +132,6 @@ def test_a_crash_on_nan_is_caught(cli, kernel):
     """)
     keywords = WRONG["nan_in_the_grid_crashes"].select
     run = cli("check", path, "-k", keywords, "--jobs", 1, save=True)
+    assert run.status == 1, run.output
     assert run.causes == ["crash"]
     assert "grid.data=wild" in run.findings[0]["smallest"]
