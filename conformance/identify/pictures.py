@@ -70,7 +70,7 @@ def read(path: Path, role: str) -> Picture:
     if not path.is_file():
         raise UsageError(f"{path}: no such file")
     if not find_spec("PIL"):
-        raise UsageError(f'reading {path} needs Pillow: pip install "opconform[pillow]"')
+        raise UsageError(f'reading {path} needs Pillow: pip install ".[pillow]"')
     from PIL import Image
 
     try:

@@ -46,7 +46,7 @@ def _processor(name: str) -> tuple[Function, str]:
     if not (find_spec("transformers") and find_spec("PIL")):
         raise UsageError(
             f"{name} is not file.py:function, so it is taken for a Hugging Face image processor, "
-            'which needs: pip install "opconform[transformers]"'
+            'which needs: pip install ".[transformers]"'
         )
     import transformers
     from PIL import Image
