@@ -1,7 +1,8 @@
 """A sample for a target that is slow on each case, so that none may be wasted.
 
-The modes take turns. Each begins with its ties and its axes of length 1, and a case that the
-target declines is replaced. A family names its ties in a module of its name here, as `ties(case)`.
+The modes take turns. Each begins with its pitfalls, such as ties, and with its axes of length 1. A
+case that the target declines is replaced. A family may have a module of its name here, whose
+`pitfalls(case)` names those that a case has.
 """
 
 import random
@@ -21,15 +22,15 @@ _FAMILIES = family_modules(f"{__package__}.{{}}")
 _WAVE = 32
 # A kind of call that was declined this often, and never computed, waits until all else is spent.
 _PATIENCE = 3
-# The part of a turn that a mode pays for a tie.
-_TIE_TURN = 0.3
+# The part of a turn that a mode pays for a pitfall.
+_PITFALL_TURN = 0.3
 # A mode that has declined n calls, and computed none, waits for n^2 times this many turns.
 _DECLINE_TURN = 0.03
-# Each tie and each kind of unit axis is taken this often, since a fault may be in only one axis.
+# Each pitfall and kind of unit axis is taken this often, since a fault may be in only one axis.
 _PASSES = 3
 # A mode gets one call that it must refuse for so many that it has computed.
 _COMPUTED_A_REFUSAL = 10
-# A mode's every third case is any case at all, even while it has ties left.
+# A mode's every third case is any case at all, even while it has pitfalls left.
 _PLAIN_EVERY = 3
 _MOST_DECLINES_A_CASE, _MOST_DECLINES_BESIDES = 10, 1000
 
@@ -38,18 +39,22 @@ def _options(case: Case) -> tuple[str, ...]:
     return tuple(word for word, is_true in case.operator.words.items() if is_true(case.call))
 
 
+def _array(case: Case) -> Hashable:
+    return case.dtype, len(case.shape), case.layout == "dense"
+
+
 def _kind(case: Case) -> Hashable:
     """What a target mostly goes by when it declines a call."""
-    return case.dtype, len(case.shape), case.layout == "dense", case.ruling.standing, _options(case)
+    return _array(case), case.ruling.standing, _options(case)
 
 
 def _has_answer(case: Case) -> bool:
     return case.ruling.standing in (Standing.VALID, Standing.OPTIONAL)
 
 
-def _ties(case: Case) -> set[str]:
+def _pitfalls(case: Case) -> set[str]:
     family = _FAMILIES.get(case.operator.family)
-    return family.ties(case) if family else set()
+    return family.pitfalls(case) if family else set()
 
 
 def _unit_axes(case: Case) -> Iterator[str]:
@@ -68,13 +73,13 @@ class _Sharp:
 
 
 def _turn(case: Case, edges: frozenset[str]) -> float:
-    return _TIE_TURN if edges and _ties(case) else 1
+    return _PITFALL_TURN if edges and _pitfalls(case) else 1
 
 
 class _Mode:
     """The cases of one operator and mode, in the order in which they are worth their time.
 
-    `likely` is shared by all modes, and has the kinds of call that any of them has computed.
+    `likely` is shared by all modes, and has the kinds of array that any of them has taken.
     """
 
     def __init__(self, cases: list[Case], seed: int, likely: set[Hashable]) -> None:
@@ -93,7 +98,7 @@ class _Mode:
     def _sharp_ones(cases: list[Case]) -> Iterator[_Sharp]:
         for case in cases:
             if case.ruling.standing is Standing.VALID and all(case.shape):
-                edges = frozenset({*_ties(case), *_unit_axes(case)})
+                edges = frozenset({*_pitfalls(case), *_unit_axes(case)})
                 yield _Sharp(case, _kind(case), edges)
 
     @property
@@ -109,7 +114,7 @@ class _Mode:
         covered = {edge for edge, times in self._covered.items() if times >= self._pass}
 
         def worth(each: _Sharp) -> tuple[bool, bool, int, bool, int]:
-            is_likely, is_main = each.kind in self._likely, each.case.dtype == "float32"
+            is_likely, is_main = _array(each.case) in self._likely, each.case.dtype == "float32"
             news = len(each.edges - covered)
             doubt = 0 if each.kind in self._computed else self._declines[each.kind]
             return is_likely, is_main, -doubt, each.case.layout == "dense", news
@@ -166,7 +171,7 @@ class _Mode:
         elif _has_answer(case):
             self._computed.add(_kind(case))
             self._answers += 1
-            self._likely.add(_kind(case))
+            self._likely.add(_array(case))
 
 
 def _wave(modes: list[_Mode], count: int) -> Iterator[tuple[_Mode, Case, frozenset[str]]]:
