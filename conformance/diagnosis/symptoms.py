@@ -120,7 +120,8 @@ def kind_of_error(judgement: Judgement) -> str:
         said = judgement.detail
     else:
         return ""
-    return f"{fingerprint(re.sub(r'[# ]+', ' ', _PARTICULARS.sub('#', said))[:120]) % 2**32:08x}"
+    general = re.sub(r"[# ]+", " ", _PARTICULARS.sub("#", said))
+    return f"{fingerprint(ascii(general)) % 2**32:08x}"
 
 
 def _only_if_strict(case: Case, judgement: Judgement) -> Explanation:
