@@ -334,6 +334,11 @@ def of_vast(
     return replace(failure, excused_by=excuse)
 
 
+def plain_pass() -> Judgement:
+    """Stands for the passes that a sweep only counts."""
+    return Judgement(Verdict.PASS)
+
+
 def not_run(detail: str = "") -> Judgement:
     return Judgement(Verdict.NOT_RUN, detail=detail)
 

@@ -9,6 +9,7 @@ from operator import xor
 from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.cases.ids import case_id, fingerprint
 from opconform.conformance.diagnosis.finding import Example, Explanation, Part
+from opconform.conformance.judging import verdict as verdicts
 from opconform.conformance.judging.judgement import Judgement, Verdict
 from opconform.conformance.results import tally
 from opconform.conformance.results.pins import Lot
@@ -16,6 +17,7 @@ from opconform.conformance.results.record import CellCounts
 from opconform.conformance.selection.plan import Batch
 from opconform.conformance.sweep.mode import AXES, Pair, SweepMode
 from opconform.conformance.sweep.pairs import Judged, Outcome, Result, cases_of
+from opconform.conformance.workers.lane import Loss
 
 _SUMMARIES = {
     Verdict.FAIL: "some pairs of {key} diverge",
@@ -32,6 +34,14 @@ def recorded_name(target: str, *, strict: bool) -> str:
 
 def _mark(count: int, names: Iterable[str]) -> str:
     return f"{count} {reduce(xor, map(fingerprint, names), 0) % 2**32:08x}"
+
+
+def _of_loss(loss: Loss | None) -> Judgement:
+    if loss is None:
+        return verdicts.not_run()
+    if loss.hung:
+        return verdicts.of_hang(loss.how, ())
+    return verdicts.of_crash(loss.how, (), needs_earlier=False)
 
 
 @dataclass
@@ -51,10 +61,7 @@ class Pinned:
             if result.verdict is Verdict.UNSUPPORTED:
                 self._unsupported.append(f"{pair} {result.computed}")
             return
-        verdict = Verdict.NOT_RUN
-        if result is not None:
-            verdict = Verdict.TIMEOUT if result.hung else Verdict.CRASH
-        self._notable.append((cases_of(self.mode, pair)[0], Judgement(verdict)))
+        self._notable.append((cases_of(self.mode, pair)[0], _of_loss(result)))
 
     @property
     def _lot(self) -> str:
@@ -95,7 +102,7 @@ class Pinned:
         """Given the number of the mode's pairs, and of those that the target computed."""
         # One pair stands for all the others: its ids change if what a pair runs ever does.
         first = cases_of(self.mode, (self.limit, self.mode.seconds(self.limit, self.limit)[0]))
-        judged = [*self._notable, (replace(first[0]), Judgement(Verdict.PASS))]
+        judged = [*self._notable, (replace(first[0]), verdicts.plain_pass())]
         cases, judgements = [case for case, _ in judged], [each for _, each in judged]
         failing = defaultdict(list)
         for place, judgement in enumerate(judgements):

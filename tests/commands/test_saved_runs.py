@@ -29,7 +29,7 @@ def test_a_run_saved_on_windows_reads_the_same(cli, runs, tmp_path):
         (lambda data: data["targets"][0]["counts"].update(fail=0), "do not fit together"),
         (lambda data: data["targets"][0].update(findings=[]), "do not fit together"),
         (lambda data: data["targets"][0].update(worst_of_bound=float("nan")), "NaN"),
-        (lambda data: [cell.update(shares=[]) for cell in data["targets"][0]["cells"]], "add up"),
+        (lambda data: [c.update(shares=[]) for c in data["targets"][0]["cells"]], "do not fit"),
     ],
 )
 def test_a_damaged_run_is_refused(cli, runs, recorded, tmp_path, change, cause):

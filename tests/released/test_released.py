@@ -196,7 +196,10 @@ def test_the_saved_run_opens_whole_and_compares_with_todays(cli, gate):
     old = json.loads(Path("run.json").read_text())
     again = cli("report", "run.json", save=True)
     assert again.status == 1
-    assert again.findings == old["targets"][0]["findings"]
+    for now, then in zip(again.findings, old["targets"][0]["findings"], strict=True):
+        # Later fields are there too, and empty.
+        example = then["example"] | {"operands": {}, "measured": ""}
+        assert now == then | {"worst": None, "example": example}
     assert again.counts == old["targets"][0]["counts"]
     assert cli("report", "run.json", "--baseline", "known.toml").status == 0
     cli("check", "faulty.py", "-k", old["selection"]["keywords"], "--json", "new.json", "--jobs", 1)
