@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, wrong_mask
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
 from opconform.conformance.diagnosis.variations import further_operands, with_operand
 from opconform.conformance.judging.judge import Trial
 from opconform.spec.answers import Bits, widen
@@ -65,9 +65,12 @@ def special_data(lab: Lab, trial: Trial) -> Diagnosis | None:
 
 def altered_copies(trial: Trial) -> Diagnosis | None:
     """For a copy that is close to the right values, but does not have their bits."""
-    if not isinstance(trial.answer, Bits) or relative_error(trial) > 2.0**-7:
+    wrong, got = wrong_mask(trial), trial.reply.values
+    if not isinstance(trial.answer, Bits) or wrong is None or got is None or got.itemsize == 1:
         return None
-    if trial.x.dtype.itemsize == 1:
+    # No float type is coarser than this, or loses larger values.
+    right = widen(trial.answer.values[wrong])
+    if not np.isclose(widen(got[wrong]), right, rtol=2.0**-7, atol=2.0**-14).all():
         return None
     summary = "values are slightly altered: rounded otherwise, or passed through a narrower type"
     return Diagnosis(Explanation("value-cast", summary, _COPY_BITS, "accuracy.copy.1"), fitted=True)

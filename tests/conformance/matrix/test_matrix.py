@@ -68,7 +68,9 @@ def test_every_float32_cell_draws_every_pair_and_other_cells_every_value(monkeyp
 def test_the_cases_themselves_cross_layout_with_mode_rank_dtype_and_direction(quick):
     seen = Counter()
     for case in quick:
-        if case.operator.family == "resize" and case.ruling.standing == "valid":
+        # In half precision, antialias is valid only where it changes nothing.
+        resizes = case.operator.family == "resize" and case.shape != case.forward_shape
+        if resizes and case.ruling.standing == "valid":
             seen[case.cell, case.call.antialias, len(case.shape), case.layout] += 1
     kinds = {key[:3] for key in seen}
     assert len(kinds) > 100
@@ -77,7 +79,7 @@ def test_the_cases_themselves_cross_layout_with_mode_rank_dtype_and_direction(qu
 
 @pytest.mark.slow
 def test_quick_is_as_large_as_the_readme_says(quick):
-    assert len({case_id(case) for case in quick}) >= 41_950
+    assert len({case_id(case) for case in quick}) >= 74_500
 
 
 @pytest.mark.slow
