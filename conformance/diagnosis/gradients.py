@@ -15,6 +15,8 @@ from opconform.spec.answers import widen
 from opconform.spec.dtypes import float_info, is_integral
 
 _FIX = "zero the result, then add weight * gradient to each source that an output read"
+# One wrong way to scatter can look like any of these, according to the ratio.
+_OF_TAPS = ("coordinate", "filter", "mode", "border", "scale", "axes-mixed")
 
 
 @np.errstate(all="ignore")
@@ -42,7 +44,8 @@ def mirrors(backward: Trial, forward: Trial) -> bool:
 def in_backward(found: Diagnosis) -> Diagnosis:
     """A fault of any cause that shows in backward, unless forward has it too."""
     inner = found.why
-    summary, mechanism = f"in backward, {inner.summary}", inner.cause
+    summary = f"in backward, {inner.summary}"
+    mechanism = "" if inner.cause in _OF_TAPS else inner.cause
     why = replace(inner, cause="gradient", summary=summary, mechanism=mechanism)
     if inner.cause == "overflow":
         why = replace(inner, summary=summary)

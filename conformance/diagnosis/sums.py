@@ -22,6 +22,7 @@ DROPPED = Explanation(
     "dropped-taps",
     "some terms of a sum are left out, though not at typical sizes",
     "add every term of the sum, however many there are",
+    follows=("overflow",),
 )
 # No float holds it, so that scaling by it changes every rounding.
 _ODD_FACTOR = 0.7303

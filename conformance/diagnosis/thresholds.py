@@ -129,7 +129,7 @@ def _counts(case: Case) -> list[int]:
 
 def _products(case: Case, axis: int) -> list[int]:
     """Of the two lengths of one axis, or of the last index of one with the other length."""
-    n, m = case.shape[axis], case.forward_shape[axis]
+    n, m = case.shape[axis], case.forward_shape[axis - len(case.shape)]
     return [n * m, n * (m - 1), (n - 1) * m, (n - 1) * (m - 1), n * (2 * m - 1)]
 
 
@@ -142,12 +142,15 @@ def _crossed(before: list[int], after: list[int]) -> int | None:
 
 def _of_integers(found: Threshold) -> Explanation | None:
     cases = found.right, found.wrong
-    products = (_products(case, found.dial.axis) for case in cases)
-    if found.is_product and (bits := _crossed(*products)):
-        summary = f"it fails once an index times a length reaches 2^{bits}"
-        fix = "work out products of indices and lengths in 64 bits"
-        return Explanation("overflow", summary, fix, _RULE)
-    if not (bits := _crossed(*map(_counts, cases))):
+    bits = _crossed(*map(_counts, cases))
+    is_worked = found.dial.axis in family_of(found.right.op).worked_axes(found.right)
+    if is_worked and (found.is_product or not bits):
+        products = (_products(case, found.dial.axis) for case in cases)
+        if product_bits := _crossed(*products):
+            summary = f"it fails once an index times a length reaches 2^{product_bits}"
+            fix = "work out products of indices and lengths in 64 bits"
+            return Explanation("overflow", summary, fix, _RULE)
+    if not bits:
         return None
     summary = f"it fails once an axis, a stride or a product of axes reaches {2**bits:,}"
     if bits == 15:

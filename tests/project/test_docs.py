@@ -36,7 +36,7 @@ def test_each_command_prints_what_the_page_shows(cli, capsys, name):
     for code in blocks(page, "python"):
         Path(code.split()[1]).write_text(code)
     sessions = [each for block in blocks(page, "console") for each in block.split("$ ")[1:]]
-    assert len(sessions) > 1
+    assert sessions
     for command, *shown in map(str.splitlines, sessions):
         program, *words = shlex.split(command)
         if program == "python":

@@ -110,8 +110,8 @@ def test_a_baseline_of_a_later_edition_is_refused(gate):
 NEW_CASES = """
 
 def _added(draw):
-    yield _case(draw, (2, 3, 977), [(1, 2)])
-    yield _case(draw, (2, 3, 4, 977), [(1, 2), (2, 1)])
+    yield pad_case(draw, (2, 3, 977), [(1, 2)])
+    yield pad_case(draw, (2, 3, 4, 977), [(1, 2), (2, 1)])
 
 
 ADDED = {**globals().get("ADDED", {}), 90: _added}

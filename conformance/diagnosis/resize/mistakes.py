@@ -113,19 +113,11 @@ def _modes(mode: str, right: Convention) -> Iterator[_Named]:
             continue
         why = Explanation("mode", f"{mode} behaves as {name}", mode_fix(right))
         coordinates = Coordinate if filter is Filter.NEAREST else (Coordinate.HALF_PIXEL,)
-        for coordinate in (right.coordinate, *coordinates):
+        placings = [(right.coordinate, right.corners), *((each, False) for each in coordinates)]
+        for coordinate, corners in dict.fromkeys(placings):
             for antialias, a in ((False, -0.75), (True, -0.5)):
-                corners = right.corners and coordinate is right.coordinate
-                yield (
-                    why,
-                    Convention(
-                        filter=filter,
-                        coordinate=coordinate,
-                        corners=corners,
-                        antialias=antialias,
-                        cubic_a=a,
-                    ),
-                )
+                wrong = Convention(filter=filter, coordinate=coordinate, corners=corners)
+                yield why, replace(wrong, antialias=antialias, cubic_a=a)
 
 
 def wrong_conventions(mode: str, right: Convention) -> Iterator[_Named]:
