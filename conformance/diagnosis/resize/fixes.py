@@ -33,7 +33,7 @@ def border_fix(right: Convention) -> str:
 
 
 def filter_fix(right: Convention) -> str:
-    widened = "; widen it by in / out when shrinking, and sum to 1" if right.antialias else ""
+    widened = "; widen it by the step when shrinking, and sum to 1" if right.antialias else ""
     return {
         Filter.LINEAR: f"weights 1 - t and t, where t is the coordinate's fraction{widened}",
         Filter.CUBIC: f"cubic convolution with a = {right.cubic_a}, and no clamp{widened}",

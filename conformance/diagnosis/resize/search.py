@@ -66,6 +66,8 @@ class Search:
     def _pairs(self, seen: Observation, every: list[Mistake]) -> Iterator[tuple[Mistake, ...]]:
         """With a mistake that is known already, the other is the news."""
         known = [each[0] for each in self._shown if each[0] in every]
+        # Beside another mistake, rounding can tip a tap over an edge, and so seem to be the rest.
+        every = [each for each in every if each.why.cause != "precision"]
         for first in known:
             yield from ((each,) for each in every if seen.shows(_either_or_both(first, each)))
         if known or seen.copies:  # among so many pairs, some picks the same sources by chance

@@ -100,6 +100,23 @@ def _conventions(mode: str, right: Convention) -> Iterator[Mistake]:
             yield Mistake(why, axis=partial(_with_fields, changes), companions=companions)
 
 
+def _on_corners(c: Array, setting: Setting) -> Array:
+    n, m = setting.axis.in_size, setting.axis.out_size
+    return np.arange(m) * ((n - 1) / (m - 1) if m > 1 else 0.0)
+
+
+def _plain_corners(right: Convention) -> Mistake:
+    """What a library does that takes the filter's width from the sizes, whatever the corners."""
+    summary = "with antialias and aligned corners, it drops the half pixel and widens by in / out"
+    fix = f"{formula(right)}; and widen the filter by (in - 1) / (out - 1)"
+    return Mistake(
+        Explanation("coordinate", summary, fix, mechanism="corners"),
+        axis=partial(_with_fields, {"corners": False}),
+        coordinates=_on_corners,
+        companions=(_ALWAYS_SCALES,),
+    )
+
+
 def _step_of_another(place: int, axis: Axis, setting: Setting) -> Axis:
     other = setting.axes[place % len(setting.axes)]
     return replace(axis, scale=other.scale or other.out_size / other.in_size)
@@ -230,6 +247,8 @@ def _arithmetic(right: Convention) -> Iterator[Mistake]:
 def known_mistakes(mode: str, right: Convention) -> list[Mistake]:
     """The likelier first."""
     found = list(_conventions(mode, right))
+    if right.corners and right.antialias:
+        found.insert(0, _plain_corners(right))
     if right.filter is Filter.BINS:
         named = ((Explanation("filter", words, formula(right)), bins) for words, bins in _BINS)
         found = [*(Mistake(why, bins=bins) for why, bins in named), *found]
