@@ -26,7 +26,9 @@ class Local:
     def refresh(self) -> None:
         self._judge = as_judge(self._load(), self._witness)
 
-    def run(self, task: Callable[[Judge, Any], Any], items: Sequence[Any]) -> list[Any]:
+    def run(
+        self, task: Callable[[Judge, Any], Any], items: Sequence[Any], edition: int
+    ) -> list[Any]:
         return [task(self._judge, item) for item in items]
 
     def judge(self, cases: Sequence[Case]) -> list[Judgement]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from opconform.conformance import matrix
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis import tasks
 from opconform.conformance.diagnosis.context import Context
@@ -74,7 +75,8 @@ class Experiments:
             return [None] * len(items)
         deadline = self._start + share * self._seconds
         steps = [tasks.Step(experiment, deadline, case, tuple(rest)) for case, *rest in items]
-        done = self.worker.run(tasks.take, steps)
+        # An experiment that crashes must not cost the cases of an older edition their turn.
+        done = self.worker.run(tasks.take, steps, matrix.EDITION)
         return [each[0] if isinstance(each, tuple) and each else None for each in done]
 
     def one(self, experiment: Callable[..., Any], case: Case, *rest: Any) -> Any:

@@ -119,10 +119,13 @@ class Worker:
         return results + [None] * (len(items) - len(results))
 
     def run(
-        self, task: Callable[[Judge, Item], Result], items: Sequence[Item]
+        self, task: Callable[[Judge, Item], Result], items: Sequence[Item], edition: int = 1
     ) -> list[Result | Loss | None]:
-        """None stands for an item that was given up. `task` must be one that pickle can name."""
-        return self._run(task, items, 1, 1)
+        """None stands for an item that was given up. `task` must be one that pickle can name.
+
+        The time that crashes cost is counted against this edition.
+        """
+        return self._run(task, items, edition, edition)
 
     def _with_first_calls(self, results: dict[Case, _Outcome], edition: int) -> list[Judgement]:
         """Makes the first call alone of each case that was lost or given up for a later edition."""
