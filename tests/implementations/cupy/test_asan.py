@@ -51,4 +51,4 @@ def test_a_write_past_a_table_is_a_crash(check, tmp_path):
     run = check(str(tmp_path / "planted.py"), "--case", "pad:int8:2x3:mode=reflect:pad=1,1")
     assert run.returncode == 1, run.stdout + run.stderr
     assert "CRASH" in run.stdout
-    assert "ABORTING" in run.stdout
+    assert "AddressSanitizer: heap-buffer-overflow" in run.stdout

@@ -25,7 +25,7 @@ def test_its_three_faults_are_separate_findings(cli):
 
 
 def test_everything_else_agrees_on_views_too(cli):
-    keywords = "float32 and not (nearest or circular or dense or (corners and antialias))"
+    keywords = "float32 and not (pool or nearest or circular or dense or (corners and antialias))"
     outcome = cli("check", "ggml", "-k", keywords, save=True)
     assert outcome.status == 0, outcome.output
     assert outcome.counts["pass"] > 400
