@@ -107,7 +107,11 @@ def _excused(run: Run) -> Iterator[str]:
 def _memory_formats(target: TargetRun) -> str:
     if not target.memory_formats:
         return ""
-    rows = [(counted(g.cases), g.reason, g.smallest) for g in target.memory_formats]
+    groups = sorted(target.memory_formats, key=lambda group: -group.cases)
+    rows = [
+        (counted(count), reason, next(g.smallest for g in groups if g.reason == reason))
+        for reason, count in wording.by_reason(groups).most_common()
+    ]
     title = f"Note: the memory format of some results of {plain(target.name)} is not PyTorch's"
     return f"{title}, which is no failure:\n{table(rows)}"
 

@@ -83,7 +83,7 @@ def test_quick_is_as_large_as_the_readme_says(quick):
 
 
 @pytest.mark.slow
-def test_full_is_as_large_as_the_readme_says():
+def test_full_has_lost_no_cases():
     assert sum(len(matrix.cases(cell, "full")) for cell in matrix.cells()) >= 336_500
 
 
