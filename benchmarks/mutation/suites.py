@@ -9,12 +9,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import psutil
 
 from benchmarks.mutation.mutants import Mutant
-from benchmarks.mutation.opinfo import Check
 from opconform.conformance.cases.case import Case
 from opconform.conformance.judging.calls import call, make_inputs
 from opconform.conformance.judging.invocation import InProcess
@@ -24,6 +23,9 @@ from opconform.implementations.loading.arrays import Arrays
 from opconform.implementations.loading.functions import AS_PYTORCH, Function
 from opconform.implementations.loading.targets import Target
 from opconform.spec.dtypes import Array
+
+if TYPE_CHECKING:  # OpInfo takes seconds to import, and needs expecttest
+    from benchmarks.mutation.opinfo import Check
 
 # For one call: seconds of CPU time, so that a busy machine catches nothing; and bytes.
 _TIMEOUT = 10
@@ -69,7 +71,7 @@ class OfCase:
 class OfCheck(NamedTuple):
     """A sample of OpInfo. Its target is the kernels."""
 
-    check: Check
+    check: "Check"
 
     def digest(self, target: Any) -> int:
         return _digest(self.check.run(target))
