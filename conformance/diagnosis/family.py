@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import ClassVar, NamedTuple
 
 from opconform.conformance.cases.case import Case
-from opconform.conformance.diagnosis.finding import Explanation, Picture
+from opconform.conformance.diagnosis.finding import Picture
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
 from opconform.conformance.diagnosis.variations import (
     put,
@@ -179,10 +179,6 @@ class Family:
 
     def picture(self, lab: Lab, case: Case) -> Picture | None:
         """Of what the target does with the options of an example, beside what it should do."""
-        return None
-
-    def wrong_shape(self, case: Case) -> Explanation | None:
-        """The explanation of a wrong shape, where the call alone gives it."""
         return None
 
     def follows(self, case: Case, judgement: Judgement) -> tuple[str, ...]:

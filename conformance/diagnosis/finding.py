@@ -1,7 +1,9 @@
 """What a diagnosis leaves behind: a part for each cause in each cell, merged into findings."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Self, TypeAlias
+
+from opconform.conformance.cases.case import Cell
 
 # docs/findings.md says what each means.
 CAUSES = (
@@ -104,6 +106,24 @@ class Part:
     example: Example
     worst: Worst | None = None
     elsewhere: list[tuple[str, str]] = field(default_factory=list)
+
+    @classmethod
+    def bare(cls, cell: Cell, verdict: str, why: Explanation, cases: int, example: Example) -> Self:
+        """For failures on which no experiment ran, so that nothing was measured."""
+        return cls(
+            **cell._asdict(),
+            verdict=verdict,
+            explanation=why,
+            cases=cases,
+            shared=[],
+            telling=[],
+            seen=[],
+            spared=[],
+            largest_error=0.0,
+            of_bound=0.0,
+            cleared={},
+            example=example,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -138,8 +138,6 @@ def as_seen(case: Case, judgement: Judgement) -> Explanation:
     if judgement.excused_by:
         return _only_if_strict(case, judgement)
     family = family_of(case.op)
-    if symptom is Symptom.SHAPE and (known := family.wrong_shape(case)):
-        return known
     if symptom is Symptom.CRASH and judgement.needs_earlier:
         return replace(
             why,

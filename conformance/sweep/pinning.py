@@ -64,6 +64,10 @@ class Pinned:
         self._notable.append((cases_of(self.mode, pair)[0], _of_loss(result)))
 
     @property
+    def _cell(self) -> Cell:
+        return Cell(self.mode.op, self.key, self.mode.variant.dtype)
+
+    @property
     def _lot(self) -> str:
         """Each limit and each form of call has pins of its own."""
         variant = self.mode.variant
@@ -81,22 +85,9 @@ class Pinned:
         """A sweep runs no diagnosis, so the mode stands where a cause would."""
         smallest = min(cases, key=tally.size)
         summary = _SUMMARIES[verdict].format(key=self.key)
-        return Part(
-            op=self.mode.op,
-            mode=self.key,
-            dtype=self.mode.variant.dtype,
-            verdict=verdict.value,
-            explanation=Explanation(self.key, summary, mechanism=self.mode.op),
-            cases=len(cases),
-            shared=[],
-            telling=[],
-            seen=[],
-            spared=[],
-            largest_error=0.0,
-            of_bound=0.0,
-            cleared={},
-            example=Example(id=case_id(smallest), elements=smallest.elements, detail=""),
-        )
+        why = Explanation(self.key, summary, mechanism=self.mode.op)
+        example = Example(id=case_id(smallest), elements=smallest.elements, detail="")
+        return Part.bare(self._cell, verdict.value, why, len(cases), example)
 
     def cell(self, pairs: int, computed: int) -> CellCounts:
         """Given the number of the mode's pairs, and of those that the target computed."""
@@ -109,7 +100,7 @@ class Pinned:
             if judgement.fails:
                 failing[judgement.verdict].append(place)
         parts = [(self._part(v, [cases[at] for at in its]), its) for v, its in failing.items()]
-        batch = Batch(Cell(self.mode.op, self.key, self.mode.variant.dtype), {self._lot: cases})
+        batch = Batch(self._cell, {self._lot: cases})
         cell = tally.cell_run(batch, judgements, parts)
 
         declined = _mark(len(self._unsupported), self._unsupported) if computed else "all"

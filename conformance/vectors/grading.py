@@ -34,20 +34,8 @@ _MISSING = Explanation(
 def _missing(cell: Cell, entries: Sequence[Entry]) -> CellCounts:
     first = min(entries, key=lambda entry: tally.size(entry.case))
     judgement = verdict.not_run(f"there is no {first.output}")
-    part = Part(
-        **cell._asdict(),
-        verdict=judgement.verdict.value,
-        explanation=_MISSING,
-        cases=len(entries),
-        shared=[],
-        telling=[],
-        seen=[],
-        spared=[],
-        largest_error=0.0,
-        of_bound=0.0,
-        cleared={},
-        example=example.brief(first.case, judgement),
-    )
+    made = example.brief(first.case, judgement)
+    part = Part.bare(cell, judgement.verdict.value, _MISSING, len(entries), made)
     batch = Batch(cell, {case_id(entry.case): [entry.case] for entry in entries}, partial=True)
     return tally.cell_run(batch, [judgement] * len(entries), [(part, list(range(len(entries))))])
 
