@@ -28,6 +28,7 @@ from opconform.conformance.results.record import (
     Subject,
     TargetRun,
     departures,
+    today,
 )
 from opconform.conformance.search.cell import CellSearch, weight
 from opconform.conformance.search.rounds import Rounds
@@ -260,6 +261,7 @@ def environment(installed: Installed) -> Environment:
         torch=installed.version,
         cpu_capability=installed.cpu_capability,
         quirks=installed.quirks,
+        date=today(),
     )
 
 

@@ -27,7 +27,7 @@ def _pairs(old: Run, new: Run) -> list[tuple[TargetRun, TargetRun]]:
 
 def _versions(old: Run, new: Run) -> str:
     before, now = asdict(old.environment), asdict(new.environment)
-    rows = [(key, before[key], now[key]) for key in before if key != "quirks"]
+    rows = [(key, before[key], now[key]) for key in before if key not in ("quirks", "date")]
     rows += [(b.name, a.about, b.about) for a, b in _pairs(old, new)]
     return terminal.table(((key, a if a == b else f"{a}  ->  {b}") for key, a, b in rows), 0)
 

@@ -31,7 +31,7 @@ def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
         )
         properties = ElementTree.SubElement(suite, "properties")
         for key, value in asdict(environment).items():
-            if isinstance(value, str):
+            if value and isinstance(value, str):
                 ElementTree.SubElement(properties, "property", name=key, value=plain(value))
         for result in results:
             case = ElementTree.SubElement(

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
-
-import jinja2
 
 from opconform.conformance.cases.layouts import LAYOUTS
 from opconform.conformance.results.record import FAILING, VERDICTS, Run
 from opconform.conformance.sweep.run import Sweep
-from opconform.reports import pictures, sweep_text, terminal, wording
+from opconform.reports import frame, pictures, sweep_text, terminal, wording
 from opconform.spec.dtypes import DTYPES
+
+_MOST_IN_TITLE = 4
 
 
 def _rows(run: Run) -> Iterator[tuple[int, str, str, str, str, int, int]]:
@@ -38,33 +37,24 @@ def _filters(run: Run) -> dict[str, list[str]]:
     }
 
 
-def _printable(value: Any) -> Any:
-    return wording.plain(value) if type(value) is str and "\n" not in value else value
-
-
-def environment() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("opconform.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def _title(run: Run | None, sweeps: Sequence[Sweep]) -> str:
+    parts = [f"{t.name}: {wording.result(t)}" for t in run.targets] if run else []
+    parts += [f"sweep of {each.target}: {sweep_text.result(each)}" for each in sweeps]
+    more = len(parts) - _MOST_IN_TITLE
+    return ", ".join(parts[:_MOST_IN_TITLE]) + (f" and {more} more" if more > 0 else "")
 
 
 def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
-    return (
-        environment()
-        .get_template("page.html")
-        .render(
-            run=run,
-            sweeps=sweeps,
-            filters=run and _filters(run),
-            data=run and {"verdicts": VERDICTS, "failing": FAILING, "rows": list(_rows(run))},
-            wording=wording,
-            terminal=terminal,
-            sweep_text=sweep_text,
-            pictures=pictures,
-        )
+    dates = (each.environment.date for each in (run, *sweeps) if each)
+    return frame.render(
+        "page.html",
+        title=_title(run, sweeps),
+        date=", ".join(dict.fromkeys(filter(None, dates))),
+        run=run,
+        sweeps=sweeps,
+        filters=run and _filters(run),
+        data=run and {"verdicts": VERDICTS, "failing": FAILING, "rows": list(_rows(run))},
+        terminal=terminal,
+        sweep_text=sweep_text,
+        pictures=pictures,
     )

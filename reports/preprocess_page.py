@@ -12,7 +12,8 @@ from opconform.conformance.identify.pipeline import layouts, words
 from opconform.conformance.identify.pipeline.steps import Pipeline
 from opconform.conformance.preprocess.comparison import Comparison, Example
 from opconform.conformance.preprocess.trials import errors
-from opconform.reports import page, preprocess_text
+from opconform.conformance.results.record import today
+from opconform.reports import frame, preprocess_text
 from opconform.spec.dtypes import Array
 
 _LONGEST = 448
@@ -87,12 +88,11 @@ def panels(example: Example) -> Iterator[Panel]:
 
 
 def render(found: Comparison, examples: Sequence[Example]) -> str:
-    return (
-        page.environment()
-        .get_template("preprocess.html")
-        .render(
-            found=found,
-            pictures={each.step: list(panels(each)) for each in examples},
-            text=preprocess_text,
-        )
+    return frame.render(
+        "preprocess.html",
+        title=f"{found.port.name} {preprocess_text.verdict(found)}",
+        date=today(),
+        found=found,
+        pictures={each.step: list(panels(each)) for each in examples},
+        text=preprocess_text,
     )

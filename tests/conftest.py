@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import textwrap
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ from opconform.implementations.loading.targets import Target, load
 from opconform.spec.operators import OPERATORS
 
 pytest_plugins = ["markers"]
+
+# Saved runs that are compared must have one date, also at midnight. This is 2023-11-14.
+os.environ["SOURCE_DATE_EPOCH"] = "1700000000"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

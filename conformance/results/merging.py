@@ -112,7 +112,9 @@ def side_by_side(runs: Sequence[Named]) -> Run:
                 f"Quirks that are gone from PyTorch {environment.torch}: {', '.join(gone)}"
             )
     versions = {
-        field.name: ", ".join(dict.fromkeys(getattr(each, field.name) for each in environments))
+        field.name: ", ".join(
+            filter(None, dict.fromkeys(getattr(each, field.name) for each in environments))
+        )
         for field in fields(Environment)
         if field.name != "quirks"
     }

@@ -1,6 +1,8 @@
 """A saved run. The reports are made from this alone; docs/formats.md describes its JSON."""
 
+import os
 import re
+import time
 from dataclasses import dataclass, field
 
 from opconform.conformance.diagnosis.finding import Explanation, Finding, Part
@@ -189,9 +191,18 @@ class TargetRun(Totals, Subject):
         return 2 if kinds else 0
 
 
+def today() -> str:
+    """In UTC. SOURCE_DATE_EPOCH fixes it, as it does for other reproducible outputs."""
+    fixed = re.fullmatch(r"\d{1,11}", os.environ.get("SOURCE_DATE_EPOCH", ""))
+    return time.strftime("%Y-%m-%d", time.gmtime(fixed and int(fixed[0])))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Environment:
-    """`quirks` says of each quirk whether the installed PyTorch still has it."""
+    """`quirks` says of each quirk whether the installed PyTorch still has it.
+
+    Runs that differ only in their `date` ran in the same environment.
+    """
 
     opconform: str
     python: str
@@ -200,6 +211,7 @@ class Environment:
     torch: str
     cpu_capability: str
     quirks: dict[str, bool]
+    date: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,3 @@
-"use strict";
-
 function wireGrid(form, { verdicts, failing, rows }) {
   const buttons = [...document.querySelectorAll("#grid button")];
   const findings = new Map(

@@ -141,4 +141,4 @@ def test_a_targets_words_stay_text(page, tmp_path):
     expect(page.locator("#grid tbody th")).to_contain_text("<img src=x onerror=alert(1)>")
     expect(page.locator(".finding").first).to_contain_text('<script>document.title="x"</script>')
     expect(page.locator("img")).to_have_count(0)
-    assert page.title() == "opconform report"
+    assert page.title().startswith("opconform: <img")
