@@ -125,7 +125,7 @@ def _forward(lab: Lab, trial: Trial, where: Context) -> Diagnosis:
     if not found and symptom is Symptom.VALUES:
         # A coarse dtype can blur a fault that float32 shows clearly.
         wide = replace(case, dtype="float32")
-        if case.dtype != "float32" and lab.fails(wide):
+        if case.dtype != "float32" and lab.fails(wide) and lab.judgement(wide).symptom is symptom:
             return replace(_forward(lab, lab.trial(wide), where), measured="")
         found = _last_resorts(lab, trial)
     return found or _unexplained(lab, trial)

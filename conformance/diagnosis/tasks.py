@@ -57,6 +57,9 @@ def _smallest(lab: Lab, case: Case, diagnosis: Diagnosis) -> tuple[Case, Diagnos
         is_alike = (own.why.cause, own.why.mechanism) == (why.cause, why.mechanism)
         if is_alike and own.fitted >= diagnosis.fitted:
             return small, replace(diagnosis, measured=own.measured)
+    # A case that is shrunk to where the fault begins has no room left for the bisection.
+    if why.cause == "tail" and not diagnosis.fitted and own.why.cause == "unexplained":
+        return small, diagnosis
     return case, diagnosis
 
 

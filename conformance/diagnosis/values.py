@@ -9,7 +9,7 @@ from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
 from opconform.conformance.diagnosis.variations import further_operands, with_operand
 from opconform.conformance.judging.judge import Trial
 from opconform.spec.answers import Bits, widen
-from opconform.spec.dtypes import DTYPES, is_integral
+from opconform.spec.dtypes import DTYPES, FLOATS, Array, is_integral, saturation
 
 _SPECIAL = ("nonfinite", "bits", "large", "tiny")
 _COPY_BITS = "copy the bits, with no arithmetic and no other type in between"
@@ -63,14 +63,26 @@ def special_data(lab: Lab, trial: Trial) -> Diagnosis | None:
     return Diagnosis(why, fitted=True, measured="it is right on plain noise")
 
 
+@np.errstate(all="ignore")
+def _could_be_rounded(right: Array, got: Array) -> bool:
+    if is_integral(right.dtype):
+        low, high = saturation(right.dtype)
+        for rounded in (widen(right.astype(DTYPES[name])) for name in FLOATS):
+            # What is rounded out of range comes back as whatever the cast makes of it.
+            fits = (low <= rounded) & (rounded <= high)
+            if fits.any() and (rounded.astype(right.dtype) == got)[fits].all():
+                return True
+        return False
+    # No float type is coarser than this, or loses larger values.
+    return bool(np.isclose(widen(got), widen(right), rtol=2.0**-7, atol=2.0**-14).all())
+
+
 def altered_copies(trial: Trial) -> Diagnosis | None:
     """For a copy that is close to the right values, but does not have their bits."""
     wrong, got = wrong_mask(trial), trial.reply.values
     if not isinstance(trial.answer, Bits) or wrong is None or got is None or got.itemsize == 1:
         return None
-    # No float type is coarser than this, or loses larger values.
-    right = widen(trial.answer.values[wrong])
-    if not np.isclose(widen(got[wrong]), right, rtol=2.0**-7, atol=2.0**-14).all():
+    if not _could_be_rounded(trial.answer.values[wrong], got[wrong]):
         return None
     summary = "values are slightly altered: rounded otherwise, or passed through a narrower type"
     return Diagnosis(Explanation("value-cast", summary, _COPY_BITS, "accuracy.copy.1"), fitted=True)

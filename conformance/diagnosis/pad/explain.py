@@ -9,7 +9,7 @@ from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis import thresholds, values
 from opconform.conformance.diagnosis.fill import wrong_constant
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.lab import Diagnosis, Lab, wrong_mask
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, on_noise, wrong_mask
 from opconform.conformance.diagnosis.pad.amounts import call_of, pad_axes, with_amounts
 from opconform.conformance.diagnosis.planes import mixed_planes
 from opconform.conformance.diagnosis.variations import with_tied_lengths
@@ -17,12 +17,14 @@ from opconform.conformance.judging.comparison import admits, expectation
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import Bits
-from opconform.spec.dtypes import Array
+from opconform.spec.dtypes import Array, bits
 from opconform.spec.pad.call import MODES, Pad
 
 # From an amount and the length of its axis to another amount.
 Change = Callable[[int, int], int]
 
+# Zero, and the poison around a view.
+_MOST_FOREIGN = 2
 _FIXES = {
     "constant": "write the value to every output outside the input, the corners too",
     "reflect": "with j = i - before and p = 2 (n - 1), source = min(j mod p, -j mod p)",
@@ -74,6 +76,17 @@ def _constant(lab: Lab, trial: Trial) -> Diagnosis | None:
     return wrong_constant(lab, trial, _outside(trial.case))
 
 
+def _is_misplaced(trial: Trial) -> bool:
+    """Whether wrong sources can account for the wrong values.
+
+    They give values of the input, or else the one value that lies around it or was there before.
+    """
+    wrong, got = wrong_mask(trial), trial.reply.values
+    if wrong is None or got is None:
+        return False
+    return len(np.setdiff1d(bits(got[wrong]), bits(np.array(trial.x)))) <= _MOST_FOREIGN
+
+
 def _analyse(lab: Lab, trial: Trial) -> Diagnosis | None:
     case, got, mode = trial.case, trial.reply.values, trial.case.call.mode
     for why, other in _mistakes(case):
@@ -86,6 +99,8 @@ def _analyse(lab: Lab, trial: Trial) -> Diagnosis | None:
         return found
     if (wrong & ~_outside(case)).any():
         return mixed_planes(lab, trial) or _shifted(trial)
+    if mode != "constant" and not _is_misplaced(on_noise(lab, trial)):
+        return mixed_planes(lab, trial)
     summary = "the input is copied rightly, but the padding around it is wrong"
     if mode == "reflect" and not _crops(case):
         axes = pad_axes(case)

@@ -129,3 +129,27 @@ def test_an_accepted_call_with_too_many_scales_is_diagnosed(cli, kernel):
     path = kernel("def interpolate(x, scale_factor, mode): return x.copy()")
     id = RESIZE.format("1x1x5", "nearest", "scale=2.0,2.0")
     assert cli("check", path, "--case", id, save=True).causes == ["accepts-invalid"]
+
+
+@pytest.mark.parametrize(
+    "id",
+    [
+        "pad:int16:4x5x18:mode=circular:pad=3,-1,-1,4:data=contrast:seed=1829",
+        "pad:int16:4x4x10:mode=circular:pad=1,1:data=index",
+        "pad:int16:4x4x10:mode=circular:pad=0,0:data=index",
+    ],
+)
+def test_a_flipped_bit_is_no_wrong_source_no_rounding_and_no_refusal(cli, kernel, id):
+    path = kernel("""
+        def pad(x, pad, mode):
+            y = reference.pad(x, pad, mode)
+            if min(x.shape[:2]) > 3 and x.shape[-1] > 9:
+                y[..., -1] ^= 1  # which raises for floats
+            return y
+    """)
+    assert cli("check", path, "--case", id, save=True).causes in (["tail"], ["unexplained"])
+
+
+def test_integers_that_pass_through_a_float_are_named(cli, kernel):
+    path = kernel("def pad(x, pad): return reference.pad(x.astype('f4'), pad).astype(x.dtype)")
+    assert cli("check", path, "--case", "pad:int32:40:pad=1,1", save=True).causes == ["value-cast"]

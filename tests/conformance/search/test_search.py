@@ -1,14 +1,17 @@
 """check --search, on faults that the matrix does not have."""
 
+import itertools
 import re
 import shutil
 import tomllib
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
 from kernels.switchable import KNOWN, padding
 from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.search import rounds
 
 # No case of the matrix has a batch, channels and a width that are all this large.
 NARROW = (
@@ -17,6 +20,13 @@ NARROW = (
 )
 CIRCULAR = "circular and int16"
 SEARCH = ("--search", 2)
+
+
+@pytest.fixture(autouse=True)
+def steady_clock(monkeypatch):
+    """Time passes only as the search looks at it, so it gets as far on any machine."""
+    ticks = itertools.count(step=0.01)
+    monkeypatch.setattr(rounds, "time", SimpleNamespace(monotonic=ticks.__next__))
 
 
 def check(cli, kernel, *words, faults=()):
@@ -39,9 +49,9 @@ def test_a_correct_kernel_passes_and_only_what_is_selected_is_drawn(cli, kernel)
 def test_what_it_finds_is_shrunk_replays_and_can_be_pinned(cli, kernel, tmp_path):
     faults = [NARROW.format("circular", 3)]
     assert check(cli, kernel, "-k", CIRCULAR, faults=faults).status == 0
-    run = check(cli, kernel, "-k", CIRCULAR, "--search", 5, "--junit", "out.xml", faults=faults)
+    run = check(cli, kernel, "-k", CIRCULAR, "--search", 4, "--junit", "out.xml", faults=faults)
     assert run.status == 1
-    assert parse_case(run.findings[0]["smallest"]).elements < 1000
+    assert {parse_case(each["smallest"]).shape[:2] for each in run.findings} == {(4, 4)}
     failed = [c.get("name") for c in ElementTree.parse("out.xml").iter("testcase") if len(c)]
     assert failed == ["search-pad-circular-int16"]
     shutil.copy("saved.json", "found.json")
