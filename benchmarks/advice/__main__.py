@@ -1,9 +1,11 @@
 """Whether each fix, `only` line and `hidden by` line is true, and how much is unexplained.
 
-Run it as `python -m benchmarks.advice [wrong] [resize-numpy] [resize-cuda]`. It forks, so it needs
-Linux. Standard error has a line for each finding, and one for each line that is untrue.
+Run it as `python -m benchmarks.advice [ROW ...]`. It forks, so it needs Linux. Standard error has a
+line for each finding, and one for each line that is untrue.
 """
 
+import argparse
+import gc
 import importlib
 import multiprocessing
 import os
@@ -14,7 +16,7 @@ import sys
 import tomllib
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -36,6 +38,8 @@ from opconform.conformance.selection.keywords import Expression
 from opconform.spec.operators import OPERATORS
 
 _EQUIVALENT = Path(__file__).parents[1] / "mutation" / "equivalent.toml"
+_ROWS = ("wrong", "wrong-windows", "resize-numpy", "resize-cuda")
+_WINDOW_MODULES = ("pool_wrong", "grid_wrong", "unlisted")
 _WRONG_MODULES = ("wrong", "confined", "fast_paths", "misleading", "narrow")
 # A mutant is checked on the small cases of the first cell in which it fails.
 _SMALL, _OF_A_CELL, _TO_FIND_A_CELL = 3000, 160, 25
@@ -58,8 +62,9 @@ class Faulty:
 def _selected(keywords: str, worker: Local) -> dict[Cell, list[Case]]:
     chosen = Expression(keywords)
     cells = filter(chosen.may_match, matrix.cells())
-    found = {cell: list(filter(chosen.matches, matrix.cases(cell))) for cell in cells}
-    return {cell: cases for cell, cases in found.items() if cases and _is_offered(cell)}
+    offered = (cell for cell in cells if cell.op in worker.operators)
+    found = {cell: list(filter(chosen.matches, matrix.cases(cell))) for cell in offered}
+    return {cell: cases for cell, cases in found.items() if cases}
 
 
 def _is_offered(cell: Cell) -> bool:
@@ -70,8 +75,23 @@ def _has_cause(planted: str, found: Finding) -> bool:
     return found.cause == planted
 
 
+def _small_selected(keywords: str, worker: Local) -> dict[Cell, list[Case]]:
+    return {cell: _few_small(cases) for cell, cases in _selected(keywords, worker).items()}
+
+
+def _few_small(cases: Sequence[Case]) -> list[Case]:
+    small = [case for case in cases if case.elements <= _SMALL]
+    return random.Random(0).sample(small, min(len(small), _OF_A_CELL))
+
+
+def _wrong_windows() -> Iterator[Faulty]:
+    for module in _WINDOW_MODULES:
+        for name, each in importlib.import_module(f"kernels.{module}").WRONG.items():
+            cells = partial(_small_selected, each.select)
+            yield Faulty(name, each.make, cells, partial(_has_cause, each.cause))
+
+
 def _wrong() -> Iterator[Faulty]:
-    sys.path.insert(0, str(PLAIN.parents[1]))
     modules = [importlib.import_module(f"kernels.{name}") for name in _WRONG_MODULES]
 
     def load(make: Callable[[], Any]) -> Any:
@@ -92,11 +112,7 @@ def _wrong() -> Iterator[Faulty]:
 def _small_cases() -> dict[Cell, list[Case]]:
     cells = [cell for cell in matrix.cells() if cell.dtype in _DTYPES and _is_offered(cell)]
     cells.sort(key=lambda cell: (_DTYPES.index(cell.dtype), OPERATORS[cell.op].backward))
-    found = {}
-    for cell in cells:
-        small = [case for case in matrix.cases(cell) if case.elements <= _SMALL]
-        found[cell] = random.Random(0).sample(small, min(len(small), _OF_A_CELL))
-    return found
+    return {cell: _few_small(matrix.cases(cell)) for cell in cells}
 
 
 def _first_failing(worker: Local) -> dict[Cell, list[Case]]:
@@ -187,15 +203,31 @@ def _apart(faulty: Faulty, witness: Witness) -> Counter[str]:
     return counts
 
 
-def main(subjects: list[str]) -> int:
+def _faulty(row: str) -> Iterator[Faulty]:
+    if row == "wrong":
+        return _wrong()
+    return _wrong_windows() if row == "wrong-windows" else _mutants(row)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"of {', '.join(_ROWS)}; by default all")
+    parser.add_argument("--only", type=Path, help="a file with the names of the kernels to try")
+    given = parser.parse_args()
+    if unknown := set(given.rows) - set(_ROWS):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    only = given.only and given.only.read_text("utf-8")
+    sys.path.insert(0, str(PLAIN.parents[1]))
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     witness, rows, untrue = Witness(), [], 0
     assert witness.installed
-    for subject in subjects or ["wrong", "resize-numpy", "resize-cuda"]:
+    for subject in given.rows or _ROWS:
         counts: Counter[str] = Counter()
-        for faulty in _wrong() if subject == "wrong" else _mutants(subject):
-            counts.update(_apart(faulty, witness))
+        for faulty in _faulty(subject):
+            gc.freeze()  # or each child's collector would copy all the pages of its parent
+            if not only or faulty.name in only:
+                counts.update(_apart(faulty, witness))
         shares = [f"{counts[f'true {line}']} of {counts[line]}" for line in _COLUMNS[4:]]
         rows.append([subject, counts["crash"], *(counts[each] for each in _COLUMNS[:4]), *shares])
         untrue += counts["raised"]  # by opconform itself, with a traceback on standard error
@@ -206,4 +238,4 @@ def main(subjects: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

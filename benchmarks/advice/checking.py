@@ -1,6 +1,6 @@
 """A check with its diagnosis in this process, which spares each kernel the start of workers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, cast
 
 from benchmarks.mutation.suites import as_judge
@@ -25,6 +25,10 @@ class Local:
 
     def refresh(self) -> None:
         self._judge = as_judge(self._load(), self._witness)
+
+    @property
+    def operators(self) -> Collection[str]:
+        return self._judge.target.offer.signatures
 
     def run(
         self, task: Callable[[Judge, Any], Any], items: Sequence[Any], edition: int

@@ -77,7 +77,7 @@ def test_a_fault_with_no_entry_is_red_even_in_a_known_cell_and_is_never_recorded
     faults, cell = (KNOWN, NARROW.format("reflect", 4)), "reflect and int16"
     assert gate(*faults, keywords=cell, options=["--update-baseline"]).status == 0
     before = (tmp_path / "known.toml").read_text()
-    run = gate(*faults, keywords=cell, options=("--search", 8, "--update-baseline"))
+    run = gate(*faults, keywords=cell, options=("--search", 4, "--update-baseline"))
     assert run.status == 1
     assert "in search: pad reflect int16" in run.output
     assert "To pin what only the search found" in run.output
