@@ -1,7 +1,6 @@
 """The built-in targets, and what each needs. Listing them imports no framework."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +10,8 @@ from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 
+from opconform.implementations.command_lines import words_of
+
 ACL_SERVER = "opconform-acl"
 _LIBRARIES = "opconform.implementations.libraries"
 _PYTORCH = "opconform.implementations.pytorch"
@@ -18,7 +19,7 @@ _PYTORCH = "opconform.implementations.pytorch"
 
 def compiler() -> list[str] | None:
     """The host's C++ compiler: $CXX, or the first of the usual names."""
-    chosen = shlex.split(os.environ.get("CXX", ""))
+    chosen = words_of(os.environ.get("CXX", ""))
     candidates = [chosen] if chosen else [["c++"], ["g++"], ["clang++"]]
     return next((command for command in candidates if shutil.which(command[0])), None)
 

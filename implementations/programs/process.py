@@ -1,7 +1,6 @@
 """A running program as a target: `exec:COMMAND`."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -16,6 +15,7 @@ from types import SimpleNamespace
 from typing import NoReturn, cast
 
 from opconform.errors import Unsupported, UsageError
+from opconform.implementations.command_lines import words_of
 from opconform.implementations.programs import guards, protocol, requests
 
 GREETING_SECONDS = 30
@@ -32,9 +32,9 @@ class Lost(SystemExit):
 
 
 def split(command: str) -> list[str]:
-    """The words as a shell would split them, with nothing expanded. A file's path is one word."""
+    """The command's words. A file's path is one word, even with spaces in it."""
     try:
-        return [command] if os.path.isfile(command) else shlex.split(command)  # noqa: PTH113
+        return [command] if os.path.isfile(command) else words_of(command)  # noqa: PTH113
     except ValueError as error:
         raise UsageError(f"exec:{command}: {str(error).lower()}") from None
 
