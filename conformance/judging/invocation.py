@@ -1,7 +1,7 @@
 """One call of a target's function. This is all of judging that runs where the target does."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -80,6 +80,11 @@ class Caller(Protocol):
 
 class DeviceLost(SystemExit):
     """Every later call would fail too. This ends the process, so the verdict is a crash."""
+
+
+def _end_if_lost(error: Exception) -> None:
+    if devices.is_lost(error):
+        raise DeviceLost(f"The device is unusable after {describe(error)}") from None
 
 
 class Timer(Protocol):
@@ -209,8 +214,7 @@ class InProcess:
         except NotImplementedError as error:
             return Reply(error=describe(error), declined=True)
         except Exception as error:
-            if devices.is_lost(error):
-                raise DeviceLost(f"The device is unusable after {describe(error)}") from None
+            _end_if_lost(error)
             devices.check_toolkit(error)
             return Reply(error=describe(error))
 
@@ -261,12 +265,15 @@ class InProcess:
         seen: list[Glimpse | None] = [None] * len(variants)
         for place, variant in enumerate(variants):
             view = x[...]
-            with suppress(Exception), self._timing(invocation):
-                y = function([view, *invocation.leading[1:]], invocation.keywords | variant)
+            try:
+                with self._timing(invocation):
+                    y = function([view, *invocation.leading[1:]], invocation.keywords | variant)
                 is_plain = type(y) is np.ndarray and y.size <= _MOST_GLIMPSED
                 is_same = (view.shape, view.strides, view.dtype) == (x.shape, x.strides, x.dtype)
                 if is_plain and is_same and not np.may_share_memory(y, buffer):
                     seen[place] = glimpse(y)
+            except Exception as error:
+                _end_if_lost(error)
             if buffer.tobytes() != before:
                 seen[place] = None
                 break

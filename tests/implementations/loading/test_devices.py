@@ -16,20 +16,33 @@ def use():
     if broken:
         raise CUDARuntimeError("error 700")
 
-class OnDevice:
-    def __init__(self, values):
-        self.values = values
+class Pointer:
+    def __init__(self, memory, at=0):
+        self.memory, self.at, self.ptr = memory, at, memory.ctypes.data + at
+
+    def __add__(self, size):
+        return Pointer(self.memory, self.at + size)
+
+class ndarray:
+    __cuda_array_interface__ = {}
+
+    def __init__(self, shape, dtype, data, strides=None):
+        self.values = np.ndarray(shape, dtype, data.memory, data.at, strides)
+        self.shape, self.dtype, self.strides, self.data = shape, dtype, self.values.strides, data
 
     def get(self):
         use()
-        return self.values
+        return self.values.copy()
 
 def is_available():
     return True
 
+def empty(size, dtype):
+    return asarray(np.empty(size, dtype))
+
 def asarray(values):
     use()
-    return OnDevice(values)
+    return ndarray(values.shape, values.dtype, Pointer(values.copy()))
 """
 KERNEL = """
 import cupy
@@ -53,6 +66,36 @@ def test_an_illegal_access_fails_its_own_case_and_no_later_one(check):
     assert (run.counts["pass"], run.counts["crash"], run.counts["fail"]) == (5, 1, 0)
     assert run.findings[0]["smallest"] == "full:int8:3:value=1"
     assert "The device is unusable after CUDARuntimeError: error 700" in run.output
+
+
+def test_so_does_one_that_only_shows_when_cupy_arrays_are_read_back(cli, kernel):
+    Path("cupy.py").write_text(CUPY)
+    path = kernel("""
+        import cupy
+
+        def fill_(x, value):
+            x.values[...] = value
+            if x.shape == (3,):
+                cupy.broken.append(True)
+    """)
+    cases = [word.replace("full", "fill_") for word in CASES]
+    run = cli("check", path, "--array", "cupy", *cases, "--jobs", 1, save=True)
+    assert (run.counts["pass"], run.counts["crash"], run.counts["fail"]) == (5, 1, 0)
+    assert run.findings[0]["smallest"] == "fill_:int8:3:value=1"
+
+
+def test_a_sweep_blames_the_pair_that_lost_the_device(cli, kernel):
+    Path("cupy.py").write_text(CUPY)
+    path = kernel("""
+        import cupy
+
+        def interpolate(x, size=None, mode="nearest"):
+            if (x.shape[-1], np.ravel(size)[-1]) == (12, 11):
+                cupy.broken.append(True)
+            return cupy.asarray(reference.interpolate(x, size=size) + 1).get()
+    """)
+    run = cli("sweep", path, "--mode", "nearest", "--max", 12, "--jobs", 1, save=True)
+    assert run.saved["modes"]["nearest"]["crashed"] == [[12, 11]]
 
 
 def test_an_error_that_leaves_the_device_well_is_an_ordinary_one(check):
