@@ -34,7 +34,7 @@ def _doubts(x: Array, **others: bool) -> tuple[str, ...]:
 def _resizing(x: Array, shape: Shape, convention: Ggml) -> Operation:
     flags = sum(_FLAGS[name.rpartition("_")[2]] for name in spellings.ggml_flags(convention))
     unfiltered = convention.antialias and convention.mode != "bilinear"
-    doubts = _doubts(x, antialias_in_this_mode=unfiltered)
+    doubts = _doubts(x, bicubic=convention.mode == "bicubic", antialias_in_this_mode=unfiltered)
     return Operation("ggml_interpolate", (*shape[::-1], flags), doubts)
 
 
@@ -58,7 +58,7 @@ def _has_planes_in_turn(x: Array, rank: int) -> bool:
 
 class Kernels:
     def __init__(self, device: str = "cpu", folder: str | None = None) -> None:
-        backend = Backend(device, folder)
+        self._backend = backend = Backend(device, folder)
         self._graphs = Graphs(backend)
         threads = ", with 1 thread and with 3" if backend.set_threads else ""
         self.__version__ = f"{backend.version}, device {backend.device}{threads}"
@@ -79,15 +79,35 @@ class Kernels:
             out[...] = own
         return own if out is None else out
 
+    @cached_property
+    def _has_antialias(self) -> bool:
+        """A build from before that flag ignores it, and so takes it even with nearest.
+
+        Circular pads came after the flag, so a build that has those need not be asked.
+        """
+        if self._backend.has("ggml_pad_ext_circular"):
+            return True
+        x = np.zeros((1, 1, 1, 1), np.float32)
+        try:
+            self._run(_resizing(x, x.shape, Ggml(mode="nearest", antialias=True)), x, x.shape, None)
+        except Unsupported:
+            return True
+        return False
+
+    def _resize(self, x: Array, shape: Shape, convention: Ggml) -> Operation:
+        if convention.antialias and not self._has_antialias:
+            raise Unsupported("this build is older than GGML_SCALE_FLAG_ANTIALIAS")
+        return _resizing(x, shape, convention)
+
     def resize(self, x: Array, shape: Shape, convention: Ggml, out: Array | None = None) -> Array:
         spellings.of_preset(convention, "ggml")
         if x.ndim != 4 or len(shape) != 4:
             raise Unsupported("ggml_interpolate takes four lengths")
-        return self._run(_resizing(x, shape, convention), x, tuple(shape), out)
+        return self._run(self._resize(x, shape, convention), x, tuple(shape), out)
 
     def interpolate(self, x: Array, *, out: Array | None = None, **options: Any) -> Array:
         convention, shape = _LIBRARY.arguments("interpolate", x, **options)
-        operation = _resizing(x, shape, convention)
+        operation = self._resize(x, shape, convention)
         images = x[:, :, None] if x.ndim == 3 else x
         return self._run(operation, images, Interpolate(**options).out_shape(x.shape), out)
 

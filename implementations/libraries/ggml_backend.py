@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from ctypes import c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_uint32, c_void_p
@@ -57,16 +58,23 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 }
 # The backends whose entry point is not named after their file.
 _ENTRIES = {"vulkan": "vk", "hip": "cuda", "musa": "cuda"}
+# Linux puts a version after the suffix, and macOS before it.
+_LIBRARY = re.compile(r"libggml-(.+?)(?:\.so(?:\.\d+)*|(?:\.\d+)*\.dylib)")
 
 
 def _libraries(folder: Path) -> dict[str, Path]:
     """By the part of their name after `libggml-`. A build tree spreads them over subfolders."""
-    found = [path for suffix in ("so", "dylib") for path in folder.rglob(f"libggml-*.{suffix}")]
-    found = sorted({path.resolve(): path for path in found}.values())
-    names = {path.stem.removeprefix("libggml-"): path for path in found}
+    found: dict[tuple[str, Path], Path] = {}
+    # Of one library's names in a folder, the shortest stands for the version that was built last.
+    for path in sorted(folder.rglob("libggml-*"), key=lambda path: (len(path.name), path)):
+        if (match := _LIBRARY.fullmatch(path.name)) and path.is_file():
+            found.setdefault((match[1], path.parent), path)
+    names = {name: path.resolve() for (name, _), path in sorted(found.items())}
     if "base" not in names:
-        raise UsageError(f"{folder} has no libggml-base.so: build ggml with -DBUILD_SHARED_LIBS=ON")
-    if len(names) < len(found):
+        raise UsageError(
+            f"{folder} has no libggml-base.so or .dylib: build ggml with -DBUILD_SHARED_LIBS=ON"
+        )
+    if len(names) < len({path.resolve() for path in found.values()}):
         raise UsageError(f"{folder} holds more than one build of ggml: name the folder of one")
     return names
 
@@ -137,13 +145,18 @@ class Backend:
             for index in range(count):
                 handle = self("ggml_backend_reg_dev_get", registry, index)
                 own = self.text("ggml_backend_dev_name", handle)
-                if wanted in (own.lower(), self.text("ggml_backend_reg_name", registry).lower()):
+                # A registry may have another name than its file: Metal's is MTL, and HIP's ROCm.
+                titles = (own, self.text("ggml_backend_reg_name", registry), name)
+                if wanted in map(str.lower, titles):
                     yield registry, handle
                 seen.append(own)
 
+    def has(self, function: str) -> bool:
+        return hasattr(self._base, function)
+
     def __call__(self, name: str, *arguments: Any) -> Any:
         if name not in self._functions:
-            if not hasattr(self._base, name):
+            if not self.has(name):
                 raise Unsupported(f"this build has no {name}")
             self._functions[name] = ctypes.CFUNCTYPE(*_PROTOTYPES[name])((name, self._base))
         return self._functions[name](*arguments)

@@ -25,7 +25,7 @@ _ALIGNMENT = 2048
 
 @dataclass(frozen=True)
 class Operation:
-    """`doubts` are the preconditions that ggml 0.15 asserts, and that this call breaks."""
+    """`doubts` are the preconditions that some ggml asserts, and that this call breaks."""
 
     function: str
     arguments: Sequence[Any]

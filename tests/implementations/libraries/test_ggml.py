@@ -1,3 +1,7 @@
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
 import pytest
 
 from opconform.conformance.cases.ids import parse_case
@@ -54,6 +58,23 @@ def test_a_missing_device_is_never_a_run_on_the_cpu(cli):
     outcome = cli("check", "ggml:cuda")
     assert outcome.status == 2
     assert "has no device cuda. It has: CPU" in outcome.output
+
+
+def test_a_build_with_the_names_of_macos_is_found_and_so_is_metal(cli):
+    """The stand-in for Metal hands out the CPU's registry, whose name is not its file's either."""
+    installed = Path(find_spec("ggml").origin).parent
+    for part in ("base", "cpu"):
+        for version in ("0", "0.15.3"):
+            library = next(installed.rglob(f"libggml-{part}.so"))
+            Path(f"libggml-{part}.{version}.dylib").symlink_to(library)
+    Path("metal.cpp").write_text(
+        'extern "C" void *ggml_backend_cpu_reg();\n'
+        'extern "C" void *ggml_backend_metal_reg() { return ggml_backend_cpu_reg(); }\n'
+    )
+    build = ["c++", "-shared", "-fPIC", "metal.cpp", library, f"-Wl,-rpath,{library.parent}"]
+    subprocess.run([*build, "-o", "libggml-metal.0.dylib"], check=True)
+    case = "interpolate:float32:1x1x2:mode=nearest:size=3"
+    assert cli("check", "ggml", "ggml:metal", "--ggml-lib", ".", "--case", case).status == 0
 
 
 @pytest.mark.parametrize(("length", "outcome"), [(15, "agrees"), (14, "differs")])
