@@ -16,7 +16,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from opconform.errors import Unsupported
-from opconform.implementations.libraries import pools, spellings
+from opconform.implementations.libraries import pools, releases, spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, free_scales, require
 from opconform.spec.dtypes import INTEGERS, Array, DType, Scalar, Shape
 from opconform.spec.fill import call as fill
@@ -32,6 +32,7 @@ _GRID_OPSET = 20
 __version__ = (
     f"ONNX Runtime {onnxruntime.__version__}, opset {_OPSET} ({_GRID_OPSET} for GridSample)"
 )
+preset_doubts = releases.preset_doubts("onnxruntime", onnxruntime.__version__)
 _LIBRARY = LIBRARIES["onnxruntime"]
 _INPUTS = {
     "Resize": ("x", "roi", "scales", "sizes"),

@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from opconform.errors import Unsupported
-from opconform.implementations.libraries import spellings
+from opconform.implementations.libraries import releases, spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, planewise, require
 from opconform.spec.dtypes import Array, Shape
 from opconform.spec.pad.call import Pad
 from opconform.spec.resize.presets import Preset
 
 __version__ = f"OpenCV {cv2.__version__}"
+preset_doubts = releases.preset_doubts("opencv", cv2.__version__)
 _LIBRARY = LIBRARIES["opencv"]
 _COMPUTED = ("float32", "float64", "uint8", "int16", "uint16")
 _COPIED = (*_COMPUTED, "int8", "int32")

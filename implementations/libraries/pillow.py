@@ -6,12 +6,13 @@ import numpy as np
 import PIL
 from PIL import Image
 
-from opconform.implementations.libraries import spellings
+from opconform.implementations.libraries import releases, spellings
 from opconform.implementations.libraries.equivalents import LIBRARIES, require
 from opconform.spec.dtypes import Array, Shape
 from opconform.spec.resize.presets import Preset
 
 __version__ = f"Pillow {PIL.__version__}"
+preset_doubts = releases.preset_doubts("pillow", PIL.__version__)
 _LIBRARY = LIBRARIES["pillow"]
 
 

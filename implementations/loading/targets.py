@@ -169,12 +169,16 @@ def load(source: Source) -> Target:
     callables = _callables(source, module)
     misfits = {} if builtin else _misfits(callables, arrays)
     functions = {n: Function(n, each) for n, each in callables.items() if n not in misfits}
+    if builtin:
+        doubts = getattr(module, "preset_doubts", ()) if source.by_convention else ()
+    else:
+        doubts = tuple(_doubts(source, module, callables, misfits))
     return Target(
         functions,
         arrays,
         "; ".join(filter(None, about)),
         builtin.sample if builtin else None,
         getattr(module, "describe_call", None),
-        () if builtin else tuple(_doubts(source, module, callables, misfits)),
+        doubts,
         misfits,
     )
