@@ -89,5 +89,18 @@ def bits(values: Array) -> Array:
     return parts.view(f"u{parts.itemsize}")
 
 
+def round_once(values: Array, dtype: DType) -> Array:
+    """`astype`, but alike in every version of ml_dtypes, of which the older go through float32.
+
+    Rounding to an odd float32 first leaves the second rounding nothing to get wrong.
+    """
+    if values.dtype != np.float64 or _NAMES[dtype] not in ("bfloat16", *FLOAT8):
+        return values.astype(dtype, copy=False)
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    odd = (bits(single) - (np.abs(single) > np.abs(values))) | (single != values)
+    return np.asarray(odd.view(np.float32).astype(dtype))
+
+
 def same_bits(a: Array, b: Array) -> bool:
     return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())

@@ -15,6 +15,7 @@ from opconform.spec.dtypes import (
     component,
     float_info,
     is_integral,
+    round_once,
     value_range,
 )
 
@@ -32,7 +33,7 @@ def stream() -> Array:
 @cache
 def float_stream(dtype: DType) -> Array:
     """The stream as noise. Most cases take a stretch of it, which then needs no conversion."""
-    return _uniform(stream()).astype(dtype)
+    return round_once(_uniform(stream()), dtype)
 
 
 def _stretch(period: Array, seed: int, count: int) -> Array:
@@ -140,7 +141,7 @@ def _point(shape: Shape, dtype: DType, seed: int) -> Array:
     if shape and shape[-1]:
         entry, step = divmod(seed, 2 * POINT_REACH + 1)
         values[..., entry % shape[-1]] = (step - POINT_REACH) / POINT_STEPS
-    return values.astype(dtype)
+    return round_once(values, dtype)
 
 
 _Maker = Callable[[int, DType, int], Array]
@@ -174,6 +175,6 @@ def generate(kind: str, shape: Shape, dtype: DType, seed: int) -> Array:
         return _stretch(float_stream(part), seed, count).view(dtype).reshape(shape)
     if kind in _FROM_WORDS:
         values = _FROM_WORDS[kind](_words(seed, count), part, shape)
-        return values.astype(part).view(dtype).reshape(shape)
+        return round_once(values, part).view(dtype).reshape(shape)
     maker = _ANY_DTYPE.get(kind) or (_noise if is_integral(dtype) else _FLOATS_ONLY[kind])
-    return maker(count, part, seed).astype(part, copy=False).view(dtype).reshape(shape)
+    return round_once(maker(count, part, seed), part).view(dtype).reshape(shape)

@@ -5,7 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opconform.spec.dtypes import Array, DType, Shape, float_info, is_integral, value_range
+from opconform.spec.dtypes import (
+    Array,
+    DType,
+    Shape,
+    float_info,
+    is_integral,
+    round_once,
+    value_range,
+)
 
 
 def _drawn(words: Array, count: int) -> Array:
@@ -57,7 +65,7 @@ def _close(words: Array, dtype: DType, shape: Shape) -> Array:
 
 
 def _mixed(words: Array, dtype: DType, shape: Shape) -> Array:
-    negative = _negative(words, dtype, shape).astype(dtype)
+    negative = round_once(_negative(words, dtype, shape), dtype)
     nans = _nans(words, dtype, shape).astype(dtype)
     kinds = [negative, _ties(words, dtype, shape), _lowest(words, dtype, shape)]
     kinds += [np.where(words % 3 == 0, nans, negative), _close(words, dtype, shape)]
