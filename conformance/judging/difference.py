@@ -32,7 +32,7 @@ class Difference:
 
 
 def _number(value: np.generic) -> str:
-    if value.dtype.kind == "V" or value.dtype.name.startswith("float8"):
+    if value.dtype.kind == "V" or value.dtype.type.__name__.startswith("float8"):
         return f"{value.item():.4g}"
     return str(value)
 

@@ -161,7 +161,9 @@ class Judge:
             elif first.order is None:
                 first.order = reply.order
 
-    def _gather_evidence(self, cases: Sequence[_Pending], *, sparing: bool = False) -> None:
+    def _gather_evidence(
+        self, cases: Sequence[_Pending], *, sparing: bool = False, is_brief: bool = False
+    ) -> None:
         """With `sparing`, the spec's answer is left out where no verdict could depend on it."""
         asked = {
             place: (each.case, each.intact_inputs())
@@ -169,7 +171,7 @@ class Judge:
             if each.case.operator.witnessed and (each.reply.declined or not self.is_witness)
         }
         replies = self.witness.ask_all(asked)
-        terms = self.witness.installed.gone, self.allowed, self.strict
+        terms = self.witness.installed.gone, self.allowed, self.strict, is_brief
         for place, each in enumerate(cases):
             theirs = replies.get(place, each.reply if self.is_witness else None)
             is_spared = sparing and each.is_refused_by_both(theirs)
@@ -231,15 +233,22 @@ class Judge:
         """The verdict without the case's second call."""
         if case.is_vast:
             return judge_vast(self.target, case, strict=self.strict)
-        return self.trial(case).judgement
+        each = self._pending(case)
+        self._call([each])
+        if not each.judgement:
+            self._gather_evidence([each])
+        return self._decide(each)
 
     def trial(self, case: Case, x: Array | None = None) -> Trial:
-        """One call, for an experiment. With `x`, the first operand has these values."""
+        """One call, for an experiment. With `x`, the first operand has these values.
+
+        Its judgement has neither `cleared_by` nor the checks that a baseline pins.
+        """
         each = self._pending(case, x)
         self._call([each])
         if each.judgement:
             return Trial(case, each.x, None, each.reply, self._decide(each))
-        self._gather_evidence([each])
+        self._gather_evidence([each], is_brief=True)
         judgement = self._decide(each)
         about, reply = each.evidence[judgement.result], each.reply.only(judgement.result)
         return Trial(case, each.x, about.expectation.answer, reply, judgement, about.theirs)

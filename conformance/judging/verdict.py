@@ -77,7 +77,8 @@ class Evidence:
 
     `pytorch` is None for a call that PyTorch has no say in. `gone` has the quirks that excuse
     nothing here, and `allowed` the rules of the allowances that the user gave. With `strict`,
-    whatever would be excused fails.
+    whatever would be excused fails. `is_brief` spares an experiment what only reports and baselines
+    need of a failure: the allowance that would clear it, and its further checks.
     """
 
     ruling: Ruling
@@ -86,6 +87,7 @@ class Evidence:
     gone: frozenset[str] = frozenset()
     allowed: frozenset[str] = frozenset()
     strict: bool = False
+    is_brief: bool = False
 
     def __post_init__(self) -> None:
         self.theirs = self.pytorch.values if self.pytorch else None
@@ -175,7 +177,8 @@ class Evidence:
             return Judgement(Verdict.EXCUSED, rule)
         if excuse := self._excuse(reply.values):
             return Judgement(Verdict.EXCUSED, excuse)
-        relaxed = self.expectation.relaxed() if reply.values is not None else ()
+        may_clear = reply.values is not None and (self.allowed or not self.is_brief)
+        relaxed = self.expectation.relaxed() if may_clear else ()
         clearing = next((each.rule for each in relaxed if admits(each.answer, reply.values)), "")
         if clearing in self.allowed:
             return Judgement(Verdict.EXCUSED, clearing)
@@ -265,7 +268,7 @@ def decide(
     """The verdict on one call. `evidence` has an entry for each result."""
     judgements = list(_each_result(case, evidence, reply, is_witness))
     whole = judgements[0] if len(judgements) == 1 else _gravest(judgements)
-    if not whole.fails:
+    if not whole.fails or evidence[0].is_brief:
         return whole
     checks, later = [], max(case.edition, SECOND_LOOK)
     for place, judgement in enumerate(judgements):
