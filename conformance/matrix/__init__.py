@@ -51,9 +51,9 @@ def _round(cell: Cell, seed: int, round: int) -> list[Case]:
     return [case for case in drawn if case.ruling.standing in answered or not operator.backward]
 
 
-@lru_cache(maxsize=400)
+@lru_cache(maxsize=len(cells()) + len(cells("all")))
 def _first_round(cell: Cell, seed: int) -> list[Case]:
-    """Kept, since each target of a run has it. The cache holds the quick tier and no more."""
+    """Kept, since each target of a run has it. The cache holds one seed's cells and no more."""
     return _round(cell, seed, 0)
 
 

@@ -1,7 +1,7 @@
 """What was offered or asked for, and would not be checked. None of it may be part of a pass."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from opconform.conformance import matrix
@@ -30,8 +30,14 @@ def _valid_cases(operator: str) -> Iterator[Case]:
     return (case for case in cases if case.ruling.standing is Standing.VALID)
 
 
-def _takes_no_call(source: Source, signature: Signature) -> str:
-    """Why the function can take no valid call at all, or "" if it can take one."""
+def _takes_no_call(source: Source, signature: Signature, likely: Iterable[Case]) -> str:
+    """Why the function can take no valid call at all, or "" if it can take one.
+
+    The `likely` cases are tried first, which mostly saves drawing any others.
+    """
+    valid = (case for case in likely if case.ruling.standing is Standing.VALID)
+    if any(not signature.lacking(case.call) for case in valid):
+        return ""
     needed = Counter[str]()
     for case in _valid_cases(signature.operator):
         if not (lacking := signature.lacking(case.call)):
@@ -52,14 +58,18 @@ def _dropped(cases: Sequence[Case]) -> str:
     return f"no {operators} for the case {case_id(cases[0])}{more}"
 
 
-def _useless(source: Source, offer: Offer, operators: set[str]) -> list[str]:
+def _useless(source: Source, offer: Offer, operators: set[str], plan: Plan | None) -> list[str]:
     selected = dict.fromkeys(each for op, each in offer.signatures.items() if op in operators)
-    return list(filter(None, (_takes_no_call(source, signature) for signature in selected)))
+    reasons = (
+        _takes_no_call(source, each, plan.first_cases(each.operator) if plan else ())
+        for each in selected
+    )
+    return list(filter(None, reasons))
 
 
 def of_functions(source: Source, offer: Offer, operators: set[str], lenient: bool) -> list[str]:
     """Raises UsageError if the function of one of these operators can take no call."""
-    return _refused(_useless(source, offer, operators), lenient)
+    return _refused(_useless(source, offer, operators, None), lenient)
 
 
 def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[str]:
@@ -74,7 +84,7 @@ def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[s
                 f"{operator} in {source.text} has no mode parameter: add one, or say which mode "
                 f"it implements, as in -k {min(modes)}"
             )
-    if not any(plan.batches()):
+    if not any(map(plan.has_cases, plan.cells)):
         raise UsageError(
             f"the selection matches no case of {source.text}, "
             f"which offers {', '.join(offer.operators)}"
@@ -83,8 +93,8 @@ def of_target(source: Source, offer: Offer, plan: Plan, lenient: bool) -> list[s
     # A target that is older than an operator may hold that name for something else.
     is_old = not all(map(is_newer, offer.operators))
     unasked = {op for op in selected if is_old and is_newer(op) and not plan.names(op)}
-    notes = of_functions(source, offer, selected - unasked, lenient)
-    notes += (f"Not checked: {gap}." for gap in _useless(source, offer, unasked))
+    notes = _refused(_useless(source, offer, selected - unasked, plan), lenient)
+    notes += (f"Not checked: {gap}." for gap in _useless(source, offer, unasked, plan))
     if plan.left_out:
         notes.append(f"Not checked: {source.name} has {_dropped(plan.left_out)}.")
     if source.builtin and Path(f"{source.text}.py").is_file():

@@ -108,6 +108,9 @@ class Expression:
     def may_match(self, cell: Cell) -> bool:
         return _truth(self._tree, _cell_words(cell), _CELL_WORDS) is not False
 
+    def matches_all(self, cell: Cell) -> bool:
+        return _truth(self._tree, _cell_words(cell), _CELL_WORDS) is True
+
     def matches(self, case: Case) -> bool:
         return bool(_truth(self._tree, words(case), _ALL_WORDS))
 

@@ -122,8 +122,9 @@ class Plan:
 
     def _matching(self, batch: Batch) -> Batch:
         expression = self._selection.expression
-        matches = expression.matches if expression else lambda case: True
-        return batch.narrowed(matches, self._selection.whole)
+        if expression is None or expression.matches_all(batch.cell):
+            return batch.narrowed(lambda case: True, self._selection.whole)
+        return batch.narrowed(expression.matches, self._selection.whole)
 
     def _generated(self, cell: Cell) -> Batch:
         if cell not in self._fixed:
@@ -213,6 +214,18 @@ class Plan:
     def cases(self, cell: Cell) -> list[Case]:
         return self.batch(cell).cases
 
+    def has_cases(self, cell: Cell) -> bool:
+        """No cell of the matrix is empty, so one that is selected whole need not be drawn."""
+        selection, is_narrowed = self._selection, self._given or cell in self._fixed
+        is_drawn = selection.tier in matrix.TIERS and cell in self._matrix and not is_narrowed
+        if is_drawn and (selection.expression is None or selection.expression.matches_all(cell)):
+            return True
+        return bool(self.cases(cell))
+
+    def first_cases(self, operator: str) -> list[Case]:
+        """Those of the operator's first cell."""
+        return next((self.cases(cell) for cell in self.cells if cell.op == operator), [])
+
     def batches(self) -> Iterator[list[Case]]:
         return map(self.cases, self.cells)
 
@@ -221,5 +234,5 @@ class Plan:
         found: set[str] = set()
         for cell in self.cells:
             if cell.op == operator and cell.mode not in found and len(found) < 2:
-                found |= {cell.mode} if self.cases(cell) else set()
+                found |= {cell.mode} if self.has_cases(cell) else set()
         return found

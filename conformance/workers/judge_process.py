@@ -10,6 +10,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from functools import cached_property
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -40,12 +41,16 @@ class _Memory:
     def __init__(self, pid: int) -> None:
         self._pid, self._due, self._first = pid, 0.0, 0
 
+    @cached_property
+    def _process(self) -> psutil.Process:
+        return psutil.Process(self._pid)
+
     def has_leaked(self) -> bool:
         if (now := time.monotonic()) < self._due:
             return False
         self._due = now + _WEIGHING_SECONDS
         with suppress(psutil.Error):
-            resident = psutil.Process(self._pid).memory_info().rss
+            resident = self._process.memory_info().rss
             self._first = self._first or resident
             return resident - self._first > _MOST_GROWTH
         return False

@@ -24,7 +24,9 @@ import opconform.conformance.workers.pool
 import opconform.implementations.pytorch  # noqa: F401
 from opconform.conformance.cases.data import float_stream
 from opconform.spec.dtypes import DTYPES, FLOATS
+from opconform.spec.rules import rules
 
+rules()
 for name in FLOATS:
     float_stream(DTYPES[name])
 gc.freeze()

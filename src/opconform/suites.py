@@ -99,7 +99,7 @@ def tests(given: dict[str, Any], folder: Path) -> list[dict[str, Any]]:
         loaded = suite.load(target)
         offers.append(loaded.offer)
         plan = loaded.plan
-        having = {cell for cell in plan.cells if plan.cases(cell)} | set(plan.searched)
+        having = {*filter(plan.has_cases, plan.cells), *plan.searched}
         named = {cells.name_of(cell): tuple(cell) for cell in loaded.cells if cell in having}
         named |= {each.name: () for each in cells.dropped(suite.run(target, []).targets[0])}
         prefix = f"{wording.plain(source.name)}-" if len(sources) > 1 else ""

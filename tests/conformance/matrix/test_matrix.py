@@ -102,3 +102,9 @@ def test_a_seed_repeats_and_another_differs():
         return subprocess.check_output(command, env=environment, text=True).split()
 
     assert ids("1", hashing="1") == ids("1", hashing="2") != ids("2", hashing="1")
+
+
+@pytest.mark.slow
+def test_no_cell_is_empty():
+    """pytest's plugin lists a test for each cell without drawing it."""
+    assert all(map(matrix.cases, matrix.cells() + matrix.cells("all")))
