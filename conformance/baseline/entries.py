@@ -9,6 +9,11 @@ from opconform.conformance.results.record import TargetRun
 from opconform.spec.operators import OPERATORS
 
 
+def _forward(op: str) -> str:
+    """An audit also pins the whole model, which is no operator."""
+    return (OPERATORS[op].gradient_of or op) if op in OPERATORS else op
+
+
 def as_entries(target: TargetRun) -> list[Entry]:
     """The entry that would record each finding of the run."""
     pins: defaultdict[int, defaultdict[str, list[Pin]]] = defaultdict(lambda: defaultdict(list))
@@ -20,7 +25,7 @@ def as_entries(target: TargetRun) -> list[Entry]:
             pins[share.finding][name].append(pin)
     return [
         Entry(
-            op=OPERATORS[finding.op].gradient_of or finding.op,
+            op=_forward(finding.op),
             verdict=finding.verdict,
             cause=finding.cause,
             mechanism=mechanisms.get(place, ""),

@@ -3,14 +3,12 @@
 import json
 import math
 import os
-import re
 import signal
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -52,10 +50,8 @@ def _printable(text: str) -> str:
 
 def arguments(text: str, *, may_be_processor: bool) -> list[str]:
     """Raises UsageError for what can be seen to be wrong without loading anything."""
-    if match := re.fullmatch(r"(.{2,}):([^\W\d][\w.]*)", text):
-        if match[1].endswith(".py"):
-            python_files.check(Path(match[1]))
-        return [match[1], match[2]]
+    if named := python_files.named_function(text):
+        return list(named)
     if text.endswith(".py") or not may_be_processor:
         raise UsageError(f"{text} names no function: write it as file.py:function")
     return [text]

@@ -3,7 +3,6 @@
 Each reply is a line of JSON, and then the bytes of an array if the line has a `shape`.
 """
 
-import importlib
 import json
 import os
 import queue
@@ -11,35 +10,18 @@ import sys
 import threading
 from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
 from types import FrameType
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from opconform.errors import NotAnArray, UsageError, describe
-from opconform.implementations.loading import python_files
+from opconform.implementations.loading.python_files import find_function
 
 MOST_ELEMENTS = 2**26
 _LIBRARIES = {"PIL": "pillow", "torch": "pytorch", "torchvision": "pytorch"}
 
 Function = Callable[[Any], Any]
-
-
-def _function(place: str, name: str) -> Function:
-    if place.endswith(".py") or Path(place).is_file():
-        found: Any = python_files.import_file(Path(place))
-    else:
-        sys.path.insert(0, str(Path.cwd()))
-        found = importlib.import_module(place)
-    for part in name.split("."):
-        if not hasattr(found, part):
-            raise UsageError(f"{place} has no {name}")
-        found = getattr(found, part)
-    if not callable(found):
-        raise UsageError(f"{name} in {place} is a {type(found).__name__}, not a function")
-    function: Function = found
-    return function
 
 
 def _processor(name: str) -> tuple[Function, str]:
@@ -137,7 +119,7 @@ def serve() -> None:
     place, *name = sys.argv[1:]
     del sys.argv[1:]
     try:
-        function, about = (_function(place, *name), "") if name else _processor(place)
+        function, about = (find_function(place, *name), "") if name else _processor(place)
     except UsageError as error:
         return send(refusal=str(error))
     except BaseException as error:

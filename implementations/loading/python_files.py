@@ -5,9 +5,12 @@ import codecs
 import importlib
 import importlib.machinery
 import importlib.util
+import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from opconform.errors import UsageError
 
@@ -68,3 +71,30 @@ def import_file(path: Path) -> ModuleType:
     sys.path.insert(0, str(package.parent))
     top = _run(package.name.replace(".", "_"), package / "__init__.py", is_package=True)
     return importlib.import_module(".".join([top.__name__, *inside(package, path)]))
+
+
+def named_function(text: str) -> tuple[str, str] | None:
+    """The two parts of `file.py:function` or `module:function`. A file is checked."""
+    if not (match := re.fullmatch(r"(.{2,}):([^\W\d][\w.]*)", text)):
+        return None
+    if match[1].endswith(".py"):
+        check(Path(match[1]))
+    return match[1], match[2]
+
+
+def find_function(place: str, name: str) -> Callable[..., Any]:
+    """Imports the file or the module. The name may have dots."""
+    if place.endswith(".py") or Path(place).is_file():
+        check(Path(place))
+        found: Any = import_file(Path(place))
+    else:
+        sys.path.insert(0, str(Path.cwd()))
+        found = importlib.import_module(place)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise UsageError(f"{place} has no {name}")
+        found = getattr(found, part)
+    if not callable(found):
+        raise UsageError(f"{name} in {place} is a {type(found).__name__}, not a function")
+    function: Callable[..., Any] = found
+    return function
