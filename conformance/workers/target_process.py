@@ -142,7 +142,7 @@ def _serve(channel: Channel, target: InProcess) -> None:
     channel.flush()
 
 
-def _load_backends(setup: Setup) -> None:
+def load_backends(setup: Setup) -> None:
     """Installed backends, which PyTorch would load by itself were that not kept from the judge."""
     if setup.environment.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") != "1":
         return
@@ -164,7 +164,7 @@ def main(setup: Setup, clock: Clock, end: socket.socket) -> None:
         channel.receive()  # the judge is now there to end this process, should the parent die
         try:
             began = time.monotonic()
-            _load_backends(setup)
+            load_backends(setup)
             target = InProcess(load(setup.source), clock)
             channel.send((target.offer, time.monotonic() - began))
             channel.flush()
