@@ -24,7 +24,8 @@ class Rule:
 
     `pytorch` is its value on PyTorch where that differs, which makes it the probe of a quirk.
     `cpu` marks a quirk that only some processors show, so a probe cannot declare it gone.
-    `since` marks one that came with a PyTorch later than the one that the spec describes.
+    `since` marks one that the PyTorch which the spec describes lacks: it is the first release
+    that has it, among those that are supported.
     """
 
     id: str

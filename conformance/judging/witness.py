@@ -18,6 +18,7 @@ from opconform.implementations.loading.functions import AS_PYTORCH
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import load
 from opconform.spec.examples import evaluate
+from opconform.spec.operator import NewerMode
 from opconform.spec.operators import OPERATORS
 from opconform.spec.rules import quirks
 
@@ -63,7 +64,12 @@ class Witness:
         self._caller = InProcess(self._target, is_witness=True)
 
     def ask_all(self, cases: Mapping[int, tuple[Case, Inputs]]) -> dict[int, Reply]:
-        """PyTorch's replies, on the same strides. An operator that works in place changes `x`."""
+        """PyTorch's replies, on the same strides. An operator that works in place changes `x`.
+
+        A valid call that this release cannot be given has none, so the spec alone judges it.
+        """
+        from opconform.implementations.pytorch_hazards import ROUNDED_INDICES
+
         asked = {
             place: (
                 replace(case, after=None) if case.after else case,
@@ -71,10 +77,11 @@ class Witness:
             )
             for place, (case, inputs) in cases.items()
         }
-        return call_all(self._caller, asked)
+        replies = call_all(self._caller, asked)
+        return {place: each for place, each in replies.items() if each.error != ROUNDED_INDICES}
 
-    def ask(self, case: Case) -> Reply:
-        return self.ask_all({0: (case, make_inputs(case))})[0]
+    def ask(self, case: Case) -> Reply | None:
+        return self.ask_all({0: (case, make_inputs(case))}).get(0)
 
     def _kernel(self, name: str) -> Callable[..., Any]:
         from opconform.implementations.loading.tensors import from_numpy, to_numpy
@@ -109,15 +116,17 @@ class Witness:
         """PyTorch behind the signatures of a target, taking and returning NumPy arrays."""
         return SimpleNamespace(**{name: self._kernel(name) for name in AS_PYTORCH})
 
+    def _refuses(self, name: str, newer: NewerMode) -> bool:
+        reply = self.ask(Case(name, "float32", newer.shape, newer.call))
+        return bool(reply and reply.error)
+
     @cached_property
     def installed(self) -> Installed:
         lacking = {
             (name, newer.call.mode): newer.rule
             for name, operator in OPERATORS.items()
             for newer in operator.newer_modes
-            if self.ask(
-                Case(operator.gradient_of or name, "float32", newer.shape, newer.call)
-            ).error
+            if self._refuses(operator.gradient_of or name, newer)
         }
         return Installed(
             version=str(self._torch.__version__),

@@ -107,7 +107,8 @@ def _expected(judge: Judge, order: Order, answer: Answer, place: int | None) -> 
     `place` is that of the result, if there are several.
     """
     case, tolerance, index = order.case, "0", "" if place is None else f"[{place}]"
-    theirs = judge.witness.ask(case).only(place or 0).values if case.operator.witnessed else None
+    reply = judge.witness.ask(case) if case.operator.witnessed else None
+    theirs = reply.only(place or 0).values if reply else None
     by_pytorch = theirs is not None and admits(answer, theirs)
     shapes = [case.input_shape, answer.shape, *(each.shape for each in case.operands().values())]
     small = max(map(math.prod, shapes)) <= MOST_LITERALS
@@ -186,9 +187,11 @@ def _forward(case: Case) -> Case:
 
 def _demanded(judge: Judge, order: Order, own: Answer | None, place: int) -> Answer | None:
     """The spec's answer. Under --strict it is PyTorch's, where the two differ."""
-    if not (judge.strict and order.case.operator.witnessed):
+    is_asked = judge.strict and order.case.operator.witnessed
+    reply = judge.witness.ask(order.case) if is_asked else None
+    if reply is None:
         return own
-    theirs = judge.witness.ask(order.case).only(place).values
+    theirs = reply.only(place).values
     if theirs is None:
         return None
     if own is None or (own.shape, own.dtype) != (theirs.shape, theirs.dtype):

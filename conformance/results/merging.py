@@ -78,7 +78,7 @@ def join_shards(runs: Iterable[Named]) -> list[Named]:
 
 
 def gone_quirks(environment: Environment) -> list[str]:
-    """Those that only some CPUs or later releases show are not gone for being absent."""
+    """Those that only some CPUs or other releases show are not gone for being absent."""
     absent = [rule for rule, present in environment.quirks.items() if not present]
     return [
         rule

@@ -60,6 +60,15 @@ def padded(call: Pad, x: Array) -> Array:
 def _emptied(call: Pad, plan: Padding) -> Iterator[Allowed]:
     if call.mode in ("reflect", "replicate") and any(not axis.out_size for _, axis in plan.axes):
         yield Allowed("quirk.empty.1", None)
+    if call.mode == "constant" and plan.grows and any(not axis.out_size for _, axis in plan.axes):
+        yield Allowed("quirk.empty.3", None)
+
+
+def _emptied_backward(call: Pad, plan: Padding) -> Iterator[Allowed]:
+    yield from _emptied(call, plan)
+    crops = min(call.pad, default=0) < 0
+    if call.mode == "constant" and crops and any(not axis.in_size for _, axis in plan.axes):
+        yield Allowed("quirk.empty.3", None)
 
 
 def _value_quirks(call: Pad, x: Array, plan: Padding) -> Iterator[Allowed]:
@@ -89,7 +98,8 @@ def expect(call: Pad, x: Array) -> Expectation:
 def expect_backward(call: Pad, grad: Array, shape: Shape) -> Expectation:
     plan = call.lower(shape)
     if not grad.size or 0 in shape:
-        return Expectation(Bits(np.zeros(shape, grad.dtype)), lambda: _emptied(call, plan))
+        zeros = Bits(np.zeros(shape, grad.dtype))
+        return Expectation(zeros, lambda: _emptied_backward(call, plan))
     tables = [(at, pad_taps(axis)) for at, axis in plan.passes]
 
     def others() -> Iterator[Allowed]:

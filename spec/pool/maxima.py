@@ -117,12 +117,22 @@ def _without_depth(x: Array, indices: Array) -> Iterator[Array]:
             yield np.where(is_lowest & (channels >= vectors), indices % plane, indices)
 
 
+@np.errstate(over="ignore")
+def _rounded(indices: Array, dtype: DType) -> Near:
+    """Rule quirk.pool-index.2."""
+    rounded = indices.astype(float).astype(dtype).astype(float)
+    is_lost = np.isinf(rounded)
+    return Near(indices.dtype, np.where(is_lost, 0, rounded), np.where(is_lost, np.inf, 0.25))
+
+
 def _index_quirks(call: MaxPool | AdaptiveMaxPool, x: Array, indices: Array) -> Iterator[Allowed]:
     error = np.where(indices < 0, np.inf, 0.25)
     if indices.min() < 0:
         yield Allowed("quirk.empty-window.1", Near(indices.dtype, indices.astype(float), error))
     for other in _without_depth(x, indices) if isinstance(call, MaxPool3d) else ():
         yield Allowed("quirk.pool-index.1", Near(indices.dtype, other.astype(float), error))
+    if isinstance(call, AdaptiveMaxPool) and call.rank < 3 and not is_integral(x.dtype):
+        yield Allowed("quirk.pool-index.2", _rounded(indices, x.dtype))
 
 
 def expect(call: MaxPool | AdaptiveMaxPool, x: Array) -> Expectation | tuple[Expectation, ...]:
