@@ -8,6 +8,7 @@ import numpy as np
 from opconform.spec.dtypes import Array, Shape
 from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.presets.dfdx import Dfdx
+from opconform.spec.rules import Refused
 
 __all__ = ["interpolate", "interpolate_backward", "resize", "resize_backward"]
 
@@ -44,7 +45,7 @@ def _checked(convention: Any) -> Dfdx:
     return convention
 
 
-def resize(x: Array, shape: Sequence[int], convention: Any) -> Array:
+def _forward(x: Array, shape: Sequence[int], convention: Any) -> Array:
     mode = _checked(convention).mode
     (where, weight), *rest = _terms(mode, x.shape, tuple(shape), x.dtype)
     if mode == "nearest":
@@ -52,7 +53,7 @@ def resize(x: Array, shape: Sequence[int], convention: Any) -> Array:
     return np.asarray(sum((x[at] * each for at, each in rest), x[where] * weight))
 
 
-def resize_backward(grad_output: Array, input_shape: Sequence[int], convention: Any) -> Array:
+def _backward(grad_output: Array, input_shape: Sequence[int], convention: Any) -> Array:
     """Gradients are added through the input's strides, so along a broadcast they meet."""
     preset, shape = _checked(convention), tuple(input_shape)
     stored = tuple(1 if axis == preset.broadcast else n for axis, n in enumerate(shape))
@@ -63,7 +64,28 @@ def resize_backward(grad_output: Array, input_shape: Sequence[int], convention: 
     return np.asarray(total[address])
 
 
-def _lowered(shape: Shape, size: Any, mode: str, align_corners: bool | None) -> tuple[Shape, Dfdx]:
+def _shrinks(shape: Sequence[int], out: Sequence[int]) -> bool:
+    return any(0 < m < n for n, m in zip(shape[-2:], out[-2:], strict=False))
+
+
+def _require_growth(shape: Sequence[int], out: Sequence[int]) -> None:
+    if _shrinks(shape, out):
+        raise NotImplementedError("dfdx panics if an axis shrinks")
+
+
+def resize(x: Array, shape: Sequence[int], convention: Any) -> Array:
+    _require_growth(x.shape, shape)
+    return _forward(x, shape, convention)
+
+
+def resize_backward(grad_output: Array, input_shape: Sequence[int], convention: Any) -> Array:
+    _require_growth(input_shape, grad_output.shape)
+    return _backward(grad_output, input_shape, convention)
+
+
+def _lowered(
+    shape: Shape, size: Any = None, mode: str = "nearest", align_corners: bool | None = None
+) -> tuple[Shape, Dfdx]:
     out = Interpolate(size, mode=mode, align_corners=align_corners).out_shape(shape)
     if mode != "nearest" and not (mode == "bilinear" and align_corners):
         raise NotImplementedError("dfdx has only nearest, and bilinear with aligned corners")
@@ -85,3 +107,17 @@ def interpolate_backward(
 ) -> Array:
     _, preset = _lowered(tuple(input_shape), size, mode, align_corners)
     return resize_backward(grad_output, input_shape, preset)
+
+
+def in_first_edition(operator: str, given: Array, *rest: Any, **options: Any) -> Array | None:
+    """There the model applied its formulas to an axis that shrinks."""
+    try:
+        if operator == "interpolate":
+            rest = _lowered(given.shape, **options)
+        elif operator == "interpolate_backward":
+            rest = rest[0], _lowered(tuple(rest[0]), **options)[1]
+    except (Refused, NotImplementedError):
+        return None
+    if operator.endswith("_backward"):
+        return _backward(given, *rest) if _shrinks(rest[0], given.shape) else None
+    return _forward(given, *rest) if _shrinks(given.shape, rest[0]) else None

@@ -15,7 +15,9 @@ _SLIGHT_BITS = 4
 
 class Standing(StrEnum):
     VALID = "valid"
-    OPTIONAL = "optional"  # PyTorch refuses it, yet the spec gives it a meaning
+    OPTIONAL = (
+        "optional"  # PyTorch or a preset's library refuses it, yet the spec gives it a meaning
+    )
     INVALID = "invalid"
     UNDEFINED = "undefined"  # PyTorch has no repeatable answer
 

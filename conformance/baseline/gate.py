@@ -66,7 +66,9 @@ class _Comparison:
 
     def _failures(self, name: str, lot: Lot) -> Iterator[Change]:
         before, now = self._pins(name)
-        if lot.alike(total(before.values()), total(now.values())):
+        # A baseline may have the failures that a newer edition withdrew, and need not.
+        accepted = [total(now.values()), total(filter(None, [*now.values(), lot.withdrawn]))]
+        if any(lot.alike(total(before.values()), pin) for pin in accepted):
             return
         # Should every entry look unchanged on its own, the lot as a whole has still changed.
         yield from list(self._attributed(name, lot, before, now)) or [

@@ -45,7 +45,9 @@ def traits(case: Case) -> set[str]:
         "a gradient at an input other than ones": case.x_data and "x" not in case.operator.operands,
         "after an earlier call": case.after,
         "beside an unreadable page": case.page,
-        "calls that PyTorch refuses": case.ruling.standing is Standing.OPTIONAL,
+        "calls that PyTorch refuses": (
+            case.ruling.standing is Standing.OPTIONAL and case.operator.witnessed
+        ),
     }
     for name, operand in further_operands(case).items():
         facts[f"{operand.data} data in {name}"] = operand.data != "noise"

@@ -218,6 +218,18 @@ class InProcess:
             devices.check_toolkit(error)
             return Reply(error=describe(error))
 
+    def _earlier(self, invocation: Invocation, buffers: Buffers) -> Reply | None:
+        if (function := self._target.in_first_edition) is None:
+            return None
+        views = {name: geometry.view(buffers[name]) for name, geometry in invocation.views.items()}
+        try:
+            result = function(
+                invocation.operator, *_leading(invocation, views), **invocation.keywords
+            )
+        except Exception as error:
+            return Reply(error=describe(error), declined=isinstance(error, NotImplementedError))
+        return None if result is None else Reply((result,))
+
     def _at_pages(self, invocation: Invocation, buffers: Buffers, side: str) -> Reply:
         paged = {n: against_page(buffers[n], view, side) for n, view in invocation.views.items()}
         moved = invocation._replace(views={name: each.geometry for name, each in paged.items()})
@@ -235,6 +247,7 @@ class InProcess:
                 reply = self._at_pages(invocation, buffers, invocation.page)
             else:
                 reply = self._attempt(invocation, buffers)
+            reply.earlier = self._earlier(invocation, buffers)
         if kept != [each.tobytes() for each in earlier] and not reply.fault:
             reply.fault = Symptom.REUSED, "the call changed the previous call's result"
         if any(_shares_writable(a, b) for a in reply.results for b in earlier):

@@ -78,10 +78,22 @@ class _Pending:
         return next(iter(self.values.values())) if self.values else np.empty(0)
 
     @property
+    def library_refuses(self) -> bool:
+        """Whether a preset gives a meaning to a call that its library does not take."""
+        return self.ruling.standing is Standing.OPTIONAL and not self.case.operator.witnessed
+
+    @property
+    def is_revised(self) -> bool:
+        """Whether the first edition had another reply, or made something else of this one."""
+        is_allowed_since = self.library_refuses and not self.reply.results
+        return self.case.edition == 1 and (is_allowed_since or self.reply.earlier is not None)
+
+    @property
     def is_cacheable(self) -> bool:
         """Whether the reply's bits alone decide it, and are few enough to be worth a look."""
         is_small = all(values.size <= self.case.elements for values in self.reply.results)
-        return is_small and not (self.judgement or self.second or self.reply.is_faulty)
+        is_special = self.judgement or self.second or self.reply.is_faulty or self.is_revised
+        return is_small and not is_special
 
     def needs_evidence(self, strict: bool) -> bool:
         if self.judgement is None:
@@ -174,6 +186,8 @@ class Judge:
         terms = self.witness.installed.gone, self.allowed, self.strict, is_brief
         for place, each in enumerate(cases):
             theirs = replies.get(place, each.reply if self.is_witness else None)
+            if each.library_refuses:
+                theirs = Reply()
             is_spared = sparing and each.is_refused_by_both(theirs)
             found = (Expectation(None),) if is_spared else expectations(each.case, each.values)
             each.evidence = [
@@ -189,8 +203,19 @@ class Judge:
             judgement.memory_format = memory_format.note(case, reply, each.evidence[0].pytorch)
         return verdict.with_later_fault(case, reply, judgement)
 
+    def _in_first_edition(self, each: _Pending) -> Judgement:
+        ruling = Ruling(Standing.VALID, each.ruling.rule) if each.library_refuses else each.ruling
+        reply = each.reply.earlier or each.reply
+        then = _Pending(each.case, ruling, each.inputs, each.values, reply)
+        known = verdict.at_once(ruling, reply, self.strict)
+        if known is None:
+            self._gather_evidence([then])
+        return self._verdict(then, each.case, reply, known)
+
     def _decide(self, each: _Pending) -> Judgement:
         first = self._verdict(each, each.case, each.reply, each.judgement)
+        if each.is_revised:
+            first = verdict.superseding(each.case, self._in_first_edition(each), first)
         if each.second is None:
             return first
         other, reply = each.second

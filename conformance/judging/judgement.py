@@ -23,13 +23,18 @@ class Verdict(StrEnum):
 class Check(NamedTuple):
     """One of several things that were judged of a case. `label` tells it from the others.
 
-    A measure only adds to the error of a failure that another check has found.
+    A measure only adds to the error of a failure that another check has found. A check that
+    is `superseded` belongs to its own edition alone.
     """
 
     label: str
     edition: int
     judgement: "Judgement"
     is_measure: bool = False
+    superseded: bool = False
+
+    def is_in(self, edition: int) -> bool:
+        return self.edition == edition if self.superseded else self.edition <= edition
 
 
 @dataclass(slots=True)

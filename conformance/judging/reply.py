@@ -36,7 +36,8 @@ class Reply:
 
     `later_fault` is one that the first edition did not look for. `damage` counts the elements
     that it changed and should not have. `forward` is the result that a gradient was taken of.
-    `order` is that of the first result's axes in memory, if the target chose it.
+    `order` is that of the first result's axes in memory, if the target chose it. `earlier` is
+    what a built-in target replied in the first edition, if that has changed.
     """
 
     results: tuple[Array, ...] = ()
@@ -47,6 +48,7 @@ class Reply:
     order: tuple[int, ...] | None = None
     damage: int = 0
     forward: Array | None = None
+    earlier: "Reply | None" = None
 
     @property
     def values(self) -> Array | None:

@@ -297,6 +297,13 @@ def checks_of(case: Case, judgement: Judgement) -> tuple[Check, ...]:
     return judgement.checks or (Check("", case.edition, judgement),)
 
 
+def superseding(case: Case, earlier: Judgement, judgement: Judgement) -> Judgement:
+    """The judgement, but with `earlier` in its place for a baseline of the first edition."""
+    old = (each._replace(superseded=True) for each in checks_of(case, earlier) if each.edition == 1)
+    new = (each._replace(edition=max(each.edition, 2)) for each in checks_of(case, judgement))
+    return replace(judgement, checks=(*old, *new))
+
+
 def of_both_calls(case: Case, first: Judgement, other: Case, second: Judgement) -> Judgement:
     """A case's second call, `other`, can fail it, but cannot make it pass."""
     later = (check._replace(label=f"second {check.label}") for check in checks_of(other, second))

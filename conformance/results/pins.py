@@ -87,11 +87,19 @@ class Judged(NamedTuple):
         return [
             (f"{self.id} {check.label}" if check.label else self.id, check.judgement)
             for check in self.checks
-            if check.edition <= edition and not check.is_measure
+            if check.is_in(edition) and not check.is_measure
         ]
 
+    @property
+    def is_revised(self) -> bool:
+        return self.checks[0].superseded
+
+    @property
+    def fails_now(self) -> bool:
+        return any(check.judgement.fails and not check.superseded for check in self.checks)
+
     def measured_by(self, edition: int) -> float:
-        measures = (each for each in self.checks if each.is_measure and each.edition <= edition)
+        measures = (each for each in self.checks if each.is_measure and each.is_in(edition))
         return sum(each.judgement.distance for each in measures)
 
 
@@ -121,7 +129,8 @@ class Lot:
 
     `edge` has the fingerprints of the cases that rounding could move across their bound, and
     `noise` is how far rounding could move the `error` of the lot's pins. `unseen` counts the
-    failing cases of which a later edition pins more.
+    failing cases of which a later edition pins more. `withdrawn` pins those that fail in this
+    edition alone, and so are in no finding.
     """
 
     ran: Annotated[str, Meta(pattern=r"\A\d{1,9} [0-9a-f]{8}\Z")]
@@ -129,6 +138,7 @@ class Lot:
     edge: Annotated[list[Hex], Meta(max_length=_MOST_AT_EDGE)]
     noise: float
     unseen: int = 0
+    withdrawn: Pin | None = None
 
     def _could_flip(self, difference: int) -> bool:
         """Whether that is the XOR of some of the cases at the edge, by Gaussian elimination."""
@@ -154,8 +164,9 @@ class Lot:
 
 def lot(cases: Sequence[Judged], edition: int) -> Lot:
     """Of cases that this edition has."""
-    firsts = [(case.id, case.checks[0].judgement) for case in cases]
-    computed = any(judgement.computed for _, judgement in firsts)
+    firsts = (next(each for each in case.checks if each.is_in(edition)) for case in cases)
+    computed = any(first.judgement.computed for first in firsts)
+    withdrawn = pin([case for case in cases if case.is_revised and not case.fails_now], edition)
     judged = [each for case in cases for each in case.seen_by(edition)]
     declined = [name for name, judgement in judged if judgement.verdict is Verdict.UNSUPPORTED]
     edge = sorted(
@@ -168,12 +179,14 @@ def lot(cases: Sequence[Judged], edition: int) -> Lot:
     shares = [max(each.of_bound, 1) for _, each in judged if _is_bounded(each)]
     noise = sum(1 / share for share in shares) + math.sqrt(len(shares)) / 4
     return Lot(
-        ran=_mark([id for id, _ in firsts]),
+        ran=_mark([case.id for case in cases]),
         unsupported=_mark(declined) if computed or not declined else "all",
         edge=[f"{fingerprint(id):016x}" for _, id in edge[:_MOST_AT_EDGE]],
         noise=round(noise, 1),
         unseen=sum(
             case.checks[0].judgement.fails and any(each.edition > edition for each in case.checks)
             for case in cases
+            if not case.is_revised or case.fails_now
         ),
+        withdrawn=withdrawn if withdrawn.cases else None,
     )

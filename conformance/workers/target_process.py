@@ -77,10 +77,11 @@ class Remote:
         return values
 
     def _reply(self, buffers: Buffers) -> Reply:
-        forms, forward, *rest = self._receive()
+        forms, forward, earlier, *rest = self._receive()
         for buffer in buffers.values():
             self._channel.receive_into(buffer)
         reply = Reply(tuple(self._result(*form) for form in forms), *rest)
+        reply.earlier = earlier
         reply.forward = forward and self._result(*forward)
         return reply
 
@@ -116,7 +117,7 @@ def _answer(channel: Channel, target: InProcess, invocation: Invocation, buffers
     forms = [_form(values, invocation) for values in arrays]
     forward = None if reply.forward is None else forms[-1]
     said = reply.error, reply.declined, reply.fault, reply.later_fault, reply.order
-    channel.send((forms[: len(reply.results)], forward, *said))
+    channel.send((forms[: len(reply.results)], forward, reply.earlier, *said))
     for buffer in buffers.values():
         channel.send_array(buffer)
     for values, (_, _, has_bytes) in zip(arrays, forms, strict=True):

@@ -22,6 +22,7 @@ from opconform.implementations.loading.functions import (
 )
 from opconform.implementations.loading.source import Source
 from opconform.implementations.programs import process
+from opconform.spec.dtypes import Array
 from opconform.spec.operators import OPERATORS
 
 
@@ -56,7 +57,11 @@ class Offer:
 
 @dataclass(frozen=True)
 class Target:
-    """`describer` gives the text of the library call that an adapter makes of its arguments."""
+    """`describer` gives the text of the library call that an adapter makes of its arguments.
+
+    `in_first_edition` takes the same arguments. It returns or raises what a built-in target did
+    in that edition, or returns None where it does so still.
+    """
 
     functions: dict[str, Function]
     arrays: Arrays
@@ -65,6 +70,7 @@ class Target:
     describer: Callable[..., str] | None = None
     doubts: tuple[str, ...] = ()
     misfits: dict[str, str] = field(default_factory=dict)
+    in_first_edition: Callable[..., Array | None] | None = None
 
     @property
     def offer(self) -> Offer:
@@ -181,4 +187,5 @@ def load(source: Source) -> Target:
         getattr(module, "describe_call", None),
         doubts,
         misfits,
+        getattr(module, "in_first_edition", None) if builtin else None,
     )

@@ -66,5 +66,7 @@ class ByConvention:
             return Ruling(standing, refusal.rule)
         if isinstance(self.convention, Convention):
             return Ruling(Standing.VALID, "convention.shape.1")
+        if rule := self.convention.forbidding_rule(shape, self.to):
+            return Ruling(Standing.OPTIONAL, rule)
         library = self.convention.name.replace(".", "-").partition("-")[0]
         return Ruling(Standing.VALID, f"preset.{library}.1")

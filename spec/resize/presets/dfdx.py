@@ -1,4 +1,4 @@
-"""dfdx's upscale2d, from the formulas of its CPU kernel (rules preset.dfdx.1 and 2)."""
+"""dfdx's upscale2d on the CPU (rules preset.dfdx.1 to 3)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -37,6 +37,10 @@ class Dfdx(Preset):
 
     mode: str = "nearest"
     broadcast: int | None = None
+
+    def forbidding_rule(self, shape: Shape, out: Shape) -> str | None:
+        shrinks = any(out[at] < shape[at] for at in self.spatial(len(shape)))
+        return "preset.dfdx.3" if shrinks else None
 
     def _lower(self, shape: Shape, out: Shape, dtype: DType, backward: bool) -> Resize:
         if dtype.kind in "biu":

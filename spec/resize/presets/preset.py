@@ -69,6 +69,10 @@ class Preset(ABC):
     @abstractmethod
     def _lower(self, shape: Shape, out: Shape, dtype: DType, backward: bool) -> Resize: ...
 
+    def forbidding_rule(self, shape: Shape, out: Shape) -> str | None:
+        """The rule by which the library refuses shapes that its formulas, and `lower`, do take."""
+        return None
+
     def spatial(self, rank: int) -> Sequence[int]:
         """The axes that this mode resizes."""
         return range(rank - 2, rank)

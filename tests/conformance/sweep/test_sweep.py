@@ -10,7 +10,7 @@ EXACT = """
 
 
 @pytest.mark.slow
-def test_dfdx_diverges_only_at_an_output_length_of_one(cli):
+def test_dfdx_diverges_only_where_a_length_of_one_stays(cli):
     run = cli(
         "sweep",
         "dfdx-model",
@@ -26,7 +26,8 @@ def test_dfdx_diverges_only_at_an_output_length_of_one(cli):
     modes = run.saved["modes"]
     assert modes["nearest"]["pairs"] == modes["bilinear+corners"]["pairs"] == 4096
     assert modes["nearest"]["diverging"] == []
-    assert modes["bilinear+corners"]["diverging"] == [[n, 1] for n in range(1, 65)]
+    assert modes["bilinear+corners"]["diverging"] == [[1, 1]]
+    assert modes["nearest"]["unsupported"] == 64 * 63 // 2
     assert cli("check", "dfdx-model", "--case", modes["bilinear+corners"]["example"]).status == 1
 
 
