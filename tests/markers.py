@@ -8,11 +8,13 @@ ON_REQUEST = {
     "acl": "qemu, and the program that .ci/setup-acl builds",
     "asan": "GCC's AddressSanitizer",
     "browser": "Chromium and Playwright",
+    "dfdx": "cargo, and the program opconform-dfdx on PATH",
     "ggml": "the extra ggml, which pip builds from source",
     "interchange": "actionlint, git and downloads",
     "limits": "24 GiB of memory",
     "models": "the extra transformers, and downloads from Hugging Face",
     "nvrtc": "NVIDIA's runtime compiler",
+    "opencl": "the extra opencl, an OpenCL driver, and Arm Compute Library 20.08",
     "rust": "cargo",
     "vulkan": "a build of ggml for Vulkan, in the folder that GGML_LIB names",
 }

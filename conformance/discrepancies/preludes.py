@@ -204,6 +204,106 @@ def run(x):
         content = subprocess.check_output(command, input=x.tobytes())
     return np.frombuffer(content, x.dtype).reshape(RESULT)
 ''',
+    "acl:opencl": """
+import os
+import pathlib
+import shutil
+
+import pyopencl as cl
+
+
+def program_text():
+    server = pathlib.Path(shutil.which("opconform-acl") or "/usr/bin/none").resolve()
+    folders = map(pathlib.Path, [server.parents[1] / "acl/usr/lib", "/usr/local/lib", "/usr/lib"])
+    names = ("libarm_compute_core.so*", "*-linux-*/libarm_compute_core.so*")
+    installed = (path for at in folders for name in names for path in at.glob(name))
+    origin = pathlib.Path(os.environ.get("ACL_ROOT_DIR") or next(installed)).expanduser()
+    if origin.is_dir():
+        return '#include "scale.cl"', ["-I", f'"{origin}/src/core/CL/cl_kernels"']
+    strings = origin.read_bytes().split(bytes(1))
+    return next(each for each in strings if b"void scale_bilinear_nchw(" in each).decode(), []
+
+
+def kernel(name):
+    def launch(x, options, scale_x, scale_y):
+        queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+        text, includes = program_text()
+        options = [*options.split(), *includes, "-DARM_COMPUTE_OPENCL_FP16_ENABLED"]
+        scale = cl.Kernel(cl.Program(queue.context, text).build(options), name)
+        height, width = (1, *RESULT[2:])[-2:]
+        # The input has a replicated border, and a work item stores four outputs.
+        source, y = np.pad(x, 1, "edge"), np.zeros((height, -(-width // 4) * 4), x.dtype)
+        flags, given = cl.mem_flags.COPY_HOST_PTR, []
+        for image, first in ((source, sum(source.strides)), (y, 0)):
+            row, size = image.strides
+            given.append(cl.Buffer(queue.context, flags, hostbuf=image))
+            given += list(np.uint32([size, 4 * size, row, row, first]))
+        lengths = np.float32([*x.shape[::-1], scale_x, scale_y])
+        scale(queue, (y.shape[1] // 4, height), None, *given, *lengths).wait()
+        cl.enqueue_copy(queue, y, given[6])
+        return y[:, :width]
+
+    return launch
+
+
+scale_bilinear_nchw = kernel("scale_bilinear_nchw")
+scale_nearest_neighbour_nchw = kernel("scale_nearest_neighbour_nchw")
+
+
+def one(x):
+    return CALL
+"""
+    + _PLANES,
+    "dfdx": '''
+import pathlib
+import subprocess
+import tempfile
+
+MANIFEST = """
+[package]
+name = "upscale"
+edition = "2021"
+version = "0.0.0"
+
+[dependencies]
+dfdx = { version = "=0.13.0", default-features = false, features = ["std"] }
+"""
+PROGRAM = """
+use dfdx::prelude::*;
+
+fn main() {
+    let device = Cpu::default();
+    let text = std::io::read_to_string(std::io::stdin()).unwrap();
+    let values = text.split_whitespace().map(|word| word.parse::<%s>().unwrap()).collect();
+    let x = device.tensor_from_vec(values, (%s));
+    %s
+    y.as_vec().iter().for_each(|value| println!("{value:e}"));
+}
+"""
+FORWARD = "let y = CALL;"
+BACKWARD = """
+    let grad = x;
+    let x = device.ones_like(&(%s));
+    let y = CALL.get(&x);
+"""
+
+
+def run(x):
+    def lengths(shape):
+        return ", ".join(f"{length}usize" for length in shape)
+
+    body = BACKWARD % lengths(RESULT) if IS_BACKWARD else FORWARD
+    source = PROGRAM % (f"f{8 * x.itemsize}", lengths(x.shape), body)
+    with tempfile.TemporaryDirectory() as folder:
+        pathlib.Path(folder, "Cargo.toml").write_text(MANIFEST)
+        pathlib.Path(folder, "src").mkdir()
+        pathlib.Path(folder, "src/main.rs").write_text(source)
+        if subprocess.run(["cargo", "build", "--quiet"], cwd=folder).returncode:
+            sys.exit("the program does not build")
+        command, values = ["cargo", "run", "--quiet"], " ".join(map(str, x.flat))
+        printed = subprocess.check_output(command, cwd=folder, input=values, text=True)
+    return np.array(printed.split(), x.dtype).reshape(RESULT)
+''',
     "torch:compile": """
 import torch
 import torch.nn.functional as F

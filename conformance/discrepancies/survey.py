@@ -24,6 +24,8 @@ SYSTEMS = {
     "pillow": 64,
     "scipy": 64,
     "acl": 64,
+    "acl:opencl": 64,
+    "dfdx": 64,
     "jax.image": 10,
     "numpy": 64,
     "torch:compile": 0,

@@ -1,6 +1,7 @@
 """The built-in targets, and what each needs. Listing them imports no framework."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
 
 from opconform.implementations.command_lines import words_of
 
 ACL_SERVER = "opconform-acl"
+DFDX_SERVER = "opconform-dfdx"
 _LIBRARIES = "opconform.implementations.libraries"
 _PYTORCH = "opconform.implementations.pytorch"
 
@@ -56,6 +59,30 @@ def _lacks_torch_gpu() -> str | None:
 
 def _lacks_acl() -> str | None:
     return None if shutil.which(ACL_SERVER) else f"{ACL_SERVER} on PATH (.ci/setup-acl builds it)"
+
+
+def acl_origin() -> Path | None:
+    """Where Arm's OpenCL kernels are: $ACL_ROOT_DIR, or else an installed library that has them."""
+    if named := os.environ.get("ACL_ROOT_DIR"):
+        return Path(named).expanduser().absolute()
+    folders = [Path("/usr/local/lib"), Path("/usr/lib")]
+    if server := shutil.which(ACL_SERVER):
+        folders.insert(0, Path(server).resolve().parents[1] / "acl/usr/lib")
+    names = ("libarm_compute_core.so*", "*-linux-*/libarm_compute_core.so*")
+    return next((path for at in folders for name in names for path in sorted(at.glob(name))), None)
+
+
+def _lacks_acl_opencl() -> str | None:
+    needs = [_extra("opencl", "PyOpenCL", "pyopencl")()]
+    if not acl_origin():
+        needs.append("Arm Compute Library (install it, or name a checkout in ACL_ROOT_DIR)")
+    return " and ".join(filter(None, needs)) or None
+
+
+def _lacks_dfdx() -> str | None:
+    folder = Path(__file__).resolve().parents[1] / "programs/dfdx"
+    need = f"{DFDX_SERVER} on PATH (cargo install --path {shlex.quote(str(folder))})"
+    return None if shutil.which(DFDX_SERVER) else need
 
 
 _lacks_jax = _extra("jax", "JAX", "jax")
@@ -136,6 +163,14 @@ BUILTINS = {
     ),
     "acl": Builtin(
         f"{_LIBRARIES}.acl:Kernels", "Arm Compute Library's NEScale", missing=_lacks_acl
+    ),
+    "acl:opencl": Builtin(
+        f"{_LIBRARIES}.acl_opencl:Kernels",
+        "Arm Compute Library's OpenCL Scale kernels, launched by opconform's own host code",
+        missing=_lacks_acl_opencl,
+    ),
+    "dfdx": Builtin(
+        f"{_LIBRARIES}.dfdx:Kernels", "the dfdx crate's upscale2d, on the CPU", missing=_lacks_dfdx
     ),
     "dfdx-model": Builtin(
         "opconform.implementations.dfdx_model",

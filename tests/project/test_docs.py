@@ -48,7 +48,7 @@ def test_each_command_prints_what_the_page_shows(cli, capsys, name):
 
 
 # Commands that need another machine or a system environment, or that install something.
-ELSEWHERE = r"ssh|adb|qemu|ggml|acl\b(?!-)|pip |apt-get|micromamba"
+ELSEWHERE = r"ssh|adb|qemu|ggml|acl\b(?!-)|dfdx\b(?!-)|pip |apt-get|micromamba"
 # The settings keep each run short.
 CONVENTIONS = '[tool.opconform]\nkeywords = "nearest and float32 and stepped"\njobs = 1\n'
 
