@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opconform.conformance import matrix
 from opconform.conformance.cases.case import Case
+from opconform.conformance.cases.layouts import LAYOUTS
 from opconform.conformance.diagnosis.family import family_of
 from opconform.conformance.diagnosis.lab import Lab
 from opconform.conformance.diagnosis.traits import CHANNELS, LADDERS, LENGTH, traits, worded
@@ -75,6 +76,8 @@ def variations(lab: Lab, case: Case) -> list[Variation]:
         return []
     others = [(each, True) for each in _close(case)]
     others += [(each, False) for each in family_of(case.op).other_sizes(case)]
+    if case.layout != "dense":
+        others += [(replace(case, layout=layout), False) for layout in LAYOUTS]
     return [
         Variation(Facts.of(each), lab.fails(each), is_close)
         for each, is_close in others

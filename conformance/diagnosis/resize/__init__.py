@@ -126,8 +126,10 @@ class ResizeFamily(Family):
         call = case.call
         if not isinstance(call, Interpolate):
             return
-        yield with_arguments(case, align_corners=not call.align_corners or None)
-        yield with_arguments(case, antialias=not call.antialias)
+        cornered = with_arguments(case, align_corners=not call.align_corners or None)
+        yield cornered
+        for each in (case, cornered):
+            yield with_arguments(each, antialias=not call.antialias)
         if is_by_scale(case):
             yield with_pairs(case, {})
             yield with_arguments(case, recompute_scale_factor=not call.recompute_scale_factor)

@@ -119,7 +119,10 @@ def _slips(lab: Lab, trial: Trial) -> bool:
     longest = max(max(pair) for pair in pairs(case).values())
     unit = replace(bound.roundoff(trial.x.dtype), coordinate=min(2.0**-17, 0.02 / longest))
     is_within = admits(answer(trial.x, plan, unit), trial.reply.values)
-    return is_within and lab.passes(replace(case, data="constant"))
+    # A step of 1.25 leaves nothing to round in a coordinate, but gives a filter a ragged width.
+    corner = int(plan.convention.corners)
+    exact = with_pairs(case, dict.fromkeys(pairs(case), (20 + corner, 16 + corner)))
+    return is_within and lab.passes(replace(case, data="constant")) and not lab.fails(exact)
 
 
 def _rounded_weights(lab: Lab, trial: Trial) -> Diagnosis | None:
