@@ -163,7 +163,7 @@ def _own_sizes(lab: Lab, trial: Trial) -> Diagnosis | None:
     return arithmetic.explain(lab, trial) or mixed_planes(lab, trial)
 
 
-def _wrong_shape(trial: Trial) -> Diagnosis | None:
+def _wrong_shape(lab: Lab, trial: Trial) -> Diagnosis | None:
     got, expected = trial.reply.values, trial.case.result_shape
     if got is None or got.ndim != len(expected):
         return None
@@ -173,7 +173,12 @@ def _wrong_shape(trial: Trial) -> Diagnosis | None:
         return Diagnosis(why, fitted=True)
     is_near = all(abs(a - b) <= 1 for a, b in zip(got.shape[2:], expected[2:], strict=True))
     is_rounded = is_by_scale(trial.case) and is_near and got.shape[:2] == expected[:2]
-    return Diagnosis(_WRONG_LENGTH, fitted=True) if is_rounded else None
+    if not is_rounded:
+        return None
+    by_size = with_pairs(trial.case, {})
+    if lab.fails(by_size) and lab.judgement(by_size).symptom is Symptom.SHAPE:
+        return None
+    return Diagnosis(_WRONG_LENGTH, fitted=True)
 
 
 def _at_probes(lab: Lab, case: Case) -> list[tuple[Case, Diagnosis | None]]:
@@ -210,7 +215,7 @@ def explain_gradient(lab: Lab, trial: Trial) -> Diagnosis | None:
 
 def explain_resize(lab: Lab, trial: Trial) -> Diagnosis | None:
     case, symptom = trial.case, trial.judgement.symptom
-    if symptom is Symptom.SHAPE and (shaped := _wrong_shape(trial)):
+    if symptom is Symptom.SHAPE and (shaped := _wrong_shape(lab, trial)):
         return shaped
     if 0 in case.shape + case.forward_shape:
         return None

@@ -68,10 +68,11 @@ def read(lab: Lab, case: Case, position: int, line: tuple[int, ...]) -> Reading 
         last = max((at for at, length in enumerate(tables.shape[:-2]) if length > 1), default=None)
         weights = tables[through]
         leaks = False
-        if last is not None:
+        if last is not None and np.abs(weights).max() > noise:
             beside = (*through[:last], max(through[last] - 1, 0) or 1, *through[last + 1 :])
             # Another axis whose weights do not sum to 1 only scales the table.
             other = tables[beside]
             gain = (other * weights).sum() / max((weights**2).sum(), 1e-30)
-            leaks = bool(np.abs(other - gain * weights).max() > max(0.1, 2 * noise) * abs(gain))
+            most = max(0.1, 2 * noise) * abs(gain) + noise
+            leaks = bool(np.abs(other - gain * weights).max() > most)
     return Reading(weights, noise, leaks)

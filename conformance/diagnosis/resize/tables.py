@@ -13,7 +13,7 @@ from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error, 
 from opconform.conformance.diagnosis.pictures import picture
 from opconform.conformance.diagnosis.planes import mixed_planes
 from opconform.conformance.diagnosis.resize import arithmetic, fitting, impulses
-from opconform.conformance.diagnosis.resize.fixes import MIXED_AXES_FIX, border_fix
+from opconform.conformance.diagnosis.resize.fixes import border_fix
 from opconform.conformance.diagnosis.resize.impulses import Reading
 from opconform.conformance.diagnosis.resize.lengths import lowered
 from opconform.conformance.judging.judge import Trial
@@ -108,7 +108,7 @@ def _tables(lab: Lab, trial: Trial, wrong: Array) -> Diagnosis | None:
         if not (found and found.fitted) and not impulses.is_linear(lab, case):
             return None
         if reading.leaks and not (found and found.fitted):
-            why = Explanation("axes-mixed", "one axis acts on another", MIXED_AXES_FIX)
+            why = Explanation("axes-mixed", "one axis acts on another", follows=("axes-mixed",))
             found = Diagnosis(why) if np.isfinite(reading.weights).all() else None
         if found and found.why.cause == "filter" and relative_error(trial) < 0.02:
             found = arithmetic.explain(lab, trial) or found
