@@ -149,7 +149,7 @@ def _breaks(case: Case, conditions: list[str]) -> bool:
 def _untrue(faulty: Faulty, worker: Local, cells: list[Cell], found: Finding) -> dict[str, object]:
     """For each line that was printed, what refutes it, if anything does."""
     lines: dict[str, object] = {}
-    if found.fix:
+    if found.fix and found.cause != "unexplained":  # whose only advice is to allow more time
         lines["fix"] = not faulty.is_fix(found) and found.fix
     if found.conditions:
         lines["only"] = worker.fails(_held_out(cells, lambda c: _breaks(c, found.conditions)))

@@ -14,7 +14,7 @@ _PAD_SOURCES = {"sources", "pad", "amounts", "tables.cu", "gather.cu"}
 _SUMS = {"weigh", "scatter", "resize", "finish", "weigh.cu"}
 _CASTS = {"casts.cuh", "cast", "pad_value", "fill.cu", "weigh.cu", "finish"}
 _ADDRESSES = {"common.cuh", "copy.cuh", "gather.cu", "weigh.cu", "fill.cu"}
-_BACKWARD = {"scatter", "interpolate_backward", "pad_backward", "weigh.cu", "tables.cu"}
+_BACKWARD = {"scatter", "taps", "interpolate_backward", "pad_backward", "weigh.cu", "tables.cu"}
 _REWRITTEN = {
     "coordinate": _COORDINATES,
     "index-rounding": _COORDINATES,

@@ -128,8 +128,8 @@ class PoolFamily(Family):
             return maxima.misplaced_gradient(lab, trial)
         if not (found := by_impulses(lab, trial.case)):
             return None
-        found = gradients.in_backward(found)
-        return replace(found, why=replace(found.why, mechanism="", follows=("gradient",)))
+        follows, found = ("gradient", found.why.cause), gradients.in_backward(found)
+        return replace(found, why=replace(found.why, mechanism="", follows=follows))
 
     def follows(self, case: Case, judgement: Judgement) -> tuple[str, ...]:
         if judgement.symptom is Symptom.ACCEPTS_INVALID:
