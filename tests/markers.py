@@ -8,6 +8,7 @@ ON_REQUEST = {
     "acl": "qemu, and the program that .ci/setup-acl builds",
     "asan": "GCC's AddressSanitizer",
     "browser": "Chromium and Playwright",
+    "converters": "the extras onnx and openvino",
     "dfdx": "cargo, and the program opconform-dfdx on PATH",
     "ggml": "the extra ggml, which pip builds from source",
     "interchange": "actionlint, git and downloads",

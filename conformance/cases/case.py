@@ -47,6 +47,10 @@ class Case:
     or in its options too, or is the same. With `page`, each view that the target is handed ends or
     starts at an unreadable page. Compare cases by their ids: 1, 1.0 and True are different fill
     values.
+
+    Three fields matter only to a converter. `parameters` names the operands that are parameters of
+    the exported module. With `example`, that case is exported instead, with all left dynamic in
+    which this one differs. `within` is a file whose `mended()` is put around the export.
     """
 
     op: str
@@ -60,9 +64,12 @@ class Case:
     x_layout: str = field(default="dense", metadata={"short": "x.layout"})
     x_data: str | None = field(default=None, metadata={"short": "x.data"})
     page: str | None = field(default=None, kw_only=True)
+    parameters: tuple[str, ...] = field(default=(), kw_only=True)
+    example: "Case | None" = field(default=None, kw_only=True, metadata={"in_id": False})
+    within: str = field(default="", kw_only=True, metadata={"in_id": False})
     seed: int = 0
     # The first edition whose matrix has the case. It is no part of the id.
-    edition: int = 1
+    edition: int = field(default=1, metadata={"in_id": False})
 
     @property
     def operator(self) -> Operator:

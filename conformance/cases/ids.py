@@ -33,7 +33,9 @@ MAX_WORK = 2**28
 
 Reader = Callable[[str], Any]
 
-_CASE_FIELDS = [f for f in fields(Case) if f.default is not MISSING and f.name != "edition"]
+_CASE_FIELDS = [
+    f for f in fields(Case) if f.default is not MISSING and f.metadata.get("in_id", True)
+]
 
 
 def fingerprint(text: str) -> int:
@@ -141,6 +143,7 @@ _READERS: dict[str, Reader] = {
     "page": partial(choice, known=PAGES, what="side for a page"),
     "x_layout": _layout,
     "x_data": _data,
+    "parameters": lambda text: tuple(map(str.strip, text.split(","))),
     "seed": int,
 }
 
@@ -266,6 +269,8 @@ def _parse(text: str) -> Case:
     call = operator.call(**_values(given, of_call))
     lengths = _read("shape", shape, _shape)
     case = Case(op, parse_dtype(dtype), lengths, call, **_values(given, of_case))
+    for name in case.parameters:
+        choice(name, operator.operands, "operand")
     _check_size(case)
     return case
 

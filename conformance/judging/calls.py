@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 from opconform.conformance.cases.buffers import Guarded, Vast
 from opconform.conformance.cases.case import NO_OUT, SECOND_LOOK, Case
 from opconform.conformance.cases.data import generate
-from opconform.conformance.judging.invocation import Buffers, Caller, Invocation
+from opconform.conformance.judging.invocation import Buffers, Caller, Invocation, Question
 from opconform.conformance.judging.reply import Reply, Symptom
 from opconform.errors import Unsupported, describe
+from opconform.implementations.converters.forms import Export, Form
 from opconform.implementations.loading.functions import Signature
 from opconform.implementations.loading.targets import Offer
 from opconform.spec.answers import Standing
@@ -83,6 +84,17 @@ def _patience(case: Case) -> float:
     return _PATIENCE_IF_LONG if case.elements > _LONG else 1
 
 
+def _export(signature: Signature, case: Case) -> Export:
+    example = None
+    if case.example:
+        operands = case.example.operands()
+        leading, keywords = arguments(signature, case.example, {})
+        given = dict(zip(case.operator.leading, leading, strict=True)) | keywords
+        shapes = {name: operand.shape for name, operand in operands.items()}
+        example = Form(shapes, {name: given[name] for name in given if name not in operands})
+    return Export(case.parameters, example, case.within)
+
+
 def invocation(offer: Offer, case: Case, arrays: Inputs, **more: Any) -> tuple[Invocation, Buffers]:
     """`arrays` are the inputs and any `out`. Raises Unsupported if it cannot be expressed."""
     signature, operator = offer.signatures[case.op], case.operator
@@ -102,6 +114,7 @@ def invocation(offer: Offer, case: Case, arrays: Inputs, **more: Any) -> tuple[I
         patience=_patience(case),
         elements=case.elements,
         page=case.page,
+        export=_export(signature, case) if offer.converts else None,
         **more,
     )
     return made, {name: each.buffer for name, each in arrays.items()}
@@ -168,6 +181,13 @@ def call_all(
 
 def call(target: Caller, case: Case, inputs: Inputs, *, is_second: bool = False) -> Reply:
     return call_all(target, {0: (case, inputs)}, is_second=is_second)[0]
+
+
+def of_export(target: Caller, case: Case, question: Question) -> Any:
+    """What a converter says of the case's export. It is None from any other target."""
+    if not target.offer.converts:
+        return None
+    return target.of_export(*invocation(target.offer, case, make_inputs(case)), question)
 
 
 def library_call(target: Caller, case: Case) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from opconform.conformance.cases.pages import HAS_PAGES, against_page
 from opconform.conformance.judging.memory_format import axis_order
 from opconform.conformance.judging.reply import Reply, Symptom
 from opconform.errors import NotAnArray, Unsupported, describe
+from opconform.implementations.converters.forms import Export
 from opconform.implementations.geometry import Geometry
 from opconform.implementations.loading import devices
 from opconform.implementations.loading.arrays import Held
@@ -19,6 +21,11 @@ from opconform.spec.dtypes import Array, DType, Shape
 from opconform.spec.operators import OPERATORS
 
 _MOST_GLIMPSED = 2**16
+# The timeouts that an export may take, and the calls in it that earn it one more.
+_EXPORT_PATIENCE, _CALLS_A_TIMEOUT = 3, 4
+
+# What a converter can be asked of a call: the graph that it exported, or the time of a run.
+Question = Literal["graph", "seconds"]
 
 
 class Invocation(NamedTuple):
@@ -47,6 +54,8 @@ class Invocation(NamedTuple):
     elements: int = 0
     # The side of each view on which it is to have an unreadable page.
     page: str | None = None
+    # Only a converter is told this.
+    export: Export | None = None
 
 
 Buffers = Mapping[str, Array]
@@ -77,6 +86,9 @@ class Caller(Protocol):
     def describe(self, invocation: Invocation, buffers: Buffers) -> str:
         """The library call that this becomes, or "" if there is none to show."""
 
+    def of_export(self, invocation: Invocation, buffers: Buffers, question: Question) -> Any:
+        """Only for a converter. None if it cannot tell."""
+
 
 class DeviceLost(SystemExit):
     """Every later call would fail too. This ends the process, so the verdict is a crash."""
@@ -94,6 +106,10 @@ class Timer(Protocol):
 def _leading(invocation: Invocation, operands: Mapping[str, Any]) -> list[Any]:
     names = OPERATORS[invocation.operator].leading
     return [operands.get(n, value) for n, value in zip(names, invocation.leading, strict=True)]
+
+
+def _views(invocation: Invocation, buffers: Buffers) -> dict[str, Array]:
+    return {name: geometry.view(buffers[name]) for name, geometry in invocation.views.items()}
 
 
 def _form(view: Any) -> tuple[object, ...]:
@@ -127,12 +143,37 @@ class InProcess:
     def _timing(self, invocation: Invocation) -> AbstractContextManager[None]:
         return self._timer.timing(invocation) if self._timer else nullcontext()
 
+    def _exporting(self, invocation: Invocation, calls: int) -> AbstractContextManager[None]:
+        patience = invocation.patience * _EXPORT_PATIENCE + calls // _CALLS_A_TIMEOUT
+        return self._timing(invocation._replace(patience=patience))
+
+    def _request(self, invocation: Invocation, views: Mapping[str, Any]) -> Any:
+        assert self._target.converted is not None
+        call = invocation.operator, _leading(invocation, views), invocation.keywords
+        return self._target.converted.request(*call, invocation.export)
+
+    def prepare(self, calls: Sequence[tuple[Invocation, Buffers]]) -> None:
+        """Lets a converter export these calls together, before each is invoked."""
+        if converted := self._target.converted:
+            requests = [self._request(call[0], _views(*call)) for call in calls]
+            slowest = max((call[0] for call in calls), key=lambda each: each.patience)
+            converted.batches.prepare(requests, partial(self._exporting, slowest))
+
+    def of_export(self, invocation: Invocation, buffers: Buffers, question: Question) -> Any:
+        assert self._target.converted is not None
+        request = self._request(invocation, _views(invocation, buffers))
+        with self._exporting(invocation, 1):
+            return getattr(self._target.converted.batches, question)(request)
+
     def _returned(self, invocation: Invocation, views: Mapping[str, Any]) -> Sequence[Any]:
         keywords = invocation.keywords
         if "out" in views:
             keywords = {**keywords, "out": views["out"]}
-        function = self._target.functions[invocation.operator]
-        returned = function(_leading(invocation, views), keywords)
+        if self._target.converted:
+            returned = self._target.converted.answer(self._request(invocation, views))
+        else:
+            function = self._target.functions[invocation.operator]
+            returned = function(_leading(invocation, views), keywords)
         may_be_several = len(OPERATORS[invocation.operator].results) > 1
         if may_be_several and isinstance(returned, tuple | list) and returned:
             return returned
@@ -263,6 +304,7 @@ class InProcess:
 
     def run(self, calls: Sequence[tuple[Invocation, Buffers]]) -> list[Reply]:
         replies: list[Reply] = []
+        self.prepare(calls)
         for invocation, buffers in calls:
             if replies and not self._is_witness:  # the next call may write to the same memory
                 replies[-1].results = tuple(map(np.array, replies[-1].results))
@@ -295,9 +337,8 @@ class InProcess:
     def describe(self, invocation: Invocation, buffers: Buffers) -> str:
         if (describer := self._target.describer) is None:
             return ""
-        views = {name: geometry.view(buffers[name]) for name, geometry in invocation.views.items()}
         try:
-            leading = _leading(invocation, views)
+            leading = _leading(invocation, _views(invocation, buffers))
             return str(describer(invocation.operator, *leading, **invocation.keywords))
         except Exception:  # a call that the target refuses reaches no library
             return ""

@@ -11,15 +11,18 @@ from opconform.conformance.judging.judgement import Judgement
 _ELEMENTS, _OVERHEAD = 250_000, 2000
 
 
-def pack(cases: Sequence[Case], caches: Sequence[VerdictCache] = ()) -> list[bytes]:
-    """In their order, and pickled already, so that no worker has to wait for that."""
+def chunks(cases: Sequence[Case], elements: int = _ELEMENTS) -> list[slice]:
     starts, room = [], 0
     for place, case in enumerate(cases):
         if (room := room - case.elements - _OVERHEAD) < 0:
             starts.append(place)
-            room = _ELEMENTS - case.elements - _OVERHEAD
-    parts = map(slice, starts, [*starts[1:], len(cases)])
-    return [pickle.dumps((cases[part], caches[part])) for part in parts]
+            room = elements - case.elements - _OVERHEAD
+    return list(map(slice, starts, [*starts[1:], len(cases)]))
+
+
+def pack(cases: Sequence[Case], caches: Sequence[VerdictCache] = ()) -> list[bytes]:
+    """In their order, and pickled already, so that no worker has to wait for that."""
+    return [pickle.dumps((cases[part], caches[part])) for part in chunks(cases)]
 
 
 def judge_chunk(judge: Judge, chunk: bytes) -> list[Judgement]:

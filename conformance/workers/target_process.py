@@ -15,7 +15,13 @@ from typing import Any
 import numpy as np
 
 from opconform.conformance.cases.buffers import aligned
-from opconform.conformance.judging.invocation import Buffers, Glimpse, InProcess, Invocation
+from opconform.conformance.judging.invocation import (
+    Buffers,
+    Glimpse,
+    InProcess,
+    Invocation,
+    Question,
+)
 from opconform.conformance.judging.reply import Reply
 from opconform.conformance.workers.channel import Channel
 from opconform.conformance.workers.clock import Clock
@@ -102,6 +108,11 @@ class Remote:
             self._send("describe", [(invocation, buffers)])
             return str(self._receive())
 
+    def of_export(self, invocation: Invocation, buffers: Buffers, question: Question) -> Any:
+        with _or_lost():
+            self._send("of_export", [(invocation, buffers)], question)
+            return self._receive()
+
 
 def _form(values: Array, invocation: Invocation) -> _Form:
     """Of anything but a plausible array of numbers, the shape and dtype say enough."""
@@ -134,6 +145,8 @@ def _serve(channel: Channel, target: InProcess) -> None:
         for buffer in buffers.values():
             channel.receive_into(buffer)
         calls.append((Invocation(*invocation), buffers))
+    if method == "run":
+        target.prepare(calls)
     for call in calls:
         if method == "run":
             _answer(channel, target, *call)

@@ -11,8 +11,8 @@ from opconform.conformance.cases.case import SECOND_LOOK, Case
 from opconform.conformance.judging import verdict
 from opconform.conformance.judging.calls import second_call
 from opconform.conformance.judging.judge import Judge
-from opconform.conformance.judging.judgement import Judgement
-from opconform.conformance.workers.chunks import judge_chunk, pack
+from opconform.conformance.judging.judgement import Judgement, Verdict
+from opconform.conformance.workers.chunks import chunks, judge_chunk, pack
 from opconform.conformance.workers.lane import Item, Lane, Loss, Result
 from opconform.errors import Stopped
 from opconform.implementations.loading.targets import Offer
@@ -23,6 +23,9 @@ _TOLERANT_SECONDS = 60.0
 _TOTAL_SECONDS = 140.0
 # Vast cases run one at a time, so that each finds the memory that it has checked for.
 _MEMORY = threading.Lock()
+# The elements of the cases that a converter is given at once, and the parts into which those are
+# split if it is lost over them.
+_CONVERTED_ELEMENTS, _PARTS = 2**25, 4
 
 
 _Outcome = Judgement | Loss | None
@@ -155,8 +158,8 @@ class Worker:
     def _in_chunks(self, cases: Sequence[Case], packed: list[bytes]) -> list[Judgement]:
         """A loss takes the judgements of its whole chunk along, so from then on cases go singly."""
         began = time.monotonic()
-        chunks, loss, _ = self._lane.run(judge_chunk, packed)
-        judgements = [each for chunk in chunks for each in chunk]
+        done, loss, _ = self._lane.run(judge_chunk, packed)
+        judgements = [each for chunk in done for each in chunk]
         if loss is None:
             return judgements + [verdict.not_run() for _ in cases[len(judgements) :]]
         self._losses.happened = True
@@ -170,11 +173,28 @@ class Worker:
         judgements += self._with_first_calls({lost: loss}, lost.edition)
         return judgements + self._singly(cases[at + 1 :])
 
+    def _converted(self, cases: Sequence[Case]) -> list[Judgement]:
+        """They are exported as one module, so a loss does not tell which of them it is due to."""
+        if len(cases) == 1 or self._losses.exceed(_TOTAL_SECONDS, cases[0].edition):
+            return self._singly(cases)
+        done, loss, _ = self._lane.run(Judge.judgements, [cases])
+        if loss is None:
+            return done[0] if done else [verdict.not_run() for _ in cases]
+        size = -(-len(cases) // _PARTS)
+        parts = (cases[at : at + size] for at in range(0, len(cases), size))
+        judgements = [each for part in parts for each in self._converted(part)]
+        if not (loss.hung or any(each.verdict is Verdict.CRASH for each in judgements)):
+            judgements[-1] = _judgement(replace(loss, needs_earlier=True))
+        return judgements
+
     def judge(self, cases: Sequence[Case], packed: list[bytes] | None = None) -> list[Judgement]:
         """`packed` is what `pack` made of these cases, if that was done ahead."""
         if any(case.is_vast for case in cases):
             with _MEMORY:
                 return self._singly(cases)
+        if self._offer.converts:
+            parts = chunks(cases, _CONVERTED_ELEMENTS)
+            return [each for part in parts for each in self._converted(cases[part])]
         if self._losses.happened:
             return self._singly(cases)
         return self._in_chunks(cases, packed or pack(cases))

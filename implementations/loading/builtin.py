@@ -18,6 +18,7 @@ ACL_SERVER = "opconform-acl"
 DFDX_SERVER = "opconform-dfdx"
 _LIBRARIES = "opconform.implementations.libraries"
 _PYTORCH = "opconform.implementations.pytorch"
+_ROUTES = "opconform.implementations.converters.routes"
 
 
 def compiler() -> list[str] | None:
@@ -107,6 +108,15 @@ class Builtin:
     def is_adapter(self) -> bool:
         return self.location.startswith(_LIBRARIES)
 
+    @property
+    def converts(self) -> bool:
+        return self.location.startswith(_ROUTES)
+
+
+def _route(maker: str, about: str, extra: str, *modules: str) -> Builtin:
+    missing = _extra(extra, " and ".join(modules), *modules)
+    return Builtin(f"{_ROUTES}:{maker}", f"converter: {about}", missing=missing)
+
 
 BUILTINS = {
     "reference": Builtin("opconform.reference", "plain NumPy kernels"),
@@ -146,6 +156,35 @@ BUILTINS = {
         "ONNX Runtime's Resize, Pad, ConstantOfShape, pools and GridSample, on the CPU",
         missing=_extra("onnxruntime", "ONNX Runtime", "onnxruntime", "onnx"),
     ),
+    "onnx/onnxruntime": _route(
+        "onnx_onnxruntime",
+        "torch.onnx.export with dynamo, then ONNX Runtime",
+        "onnx",
+        "onnxscript",
+        "onnxruntime",
+    ),
+    "onnx/openvino": _route(
+        "onnx_openvino",
+        "torch.onnx.export with dynamo, then OpenVINO",
+        "openvino",
+        "onnxscript",
+        "openvino",
+    ),
+    "onnx-script/onnxruntime": _route(
+        "script_onnxruntime",
+        "torch.onnx.export without dynamo, then ONNX Runtime",
+        "onnxruntime",
+        "onnx",
+        "onnxruntime",
+    ),
+    "onnx-script/openvino": _route(
+        "script_openvino",
+        "torch.onnx.export without dynamo, then OpenVINO",
+        "openvino",
+        "onnx",
+        "openvino",
+    ),
+    "openvino": _route("direct_openvino", "openvino.convert_model", "openvino", "openvino"),
     "opencv": Builtin(
         f"{_LIBRARIES}.opencv",
         "OpenCV's resize and copyMakeBorder",

@@ -45,6 +45,28 @@ def _fits(operator: str, function: Callable[..., Any]) -> bool:
     return True
 
 
+def is_pytorchs(function: Callable[..., Any]) -> bool:
+    return str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
+
+
+def find_convert(module: Any, name: str | None) -> Callable[..., Any] | None:
+    """The function that makes this module a converter. `name` is the one that the user named.
+
+    Beside kernels, a `convert` may be a helper of theirs: then it must take `example_inputs`.
+    """
+    function: Callable[..., Any] | None = getattr(module, name or "convert", None)
+    if not callable(function):
+        return None
+    names = {parameter.name for parameter in _parameters(function)}
+    if "example_inputs" in names:
+        return function
+    if name:
+        is_operator = any(operator.resembles(name, names) for operator in OPERATORS.values())
+        return function if name == "convert" and not is_operator else None
+    kernels = filter(callable, (getattr(module, operator, None) for operator in OPERATORS))
+    return function if all(map(is_pytorchs, kernels)) else None
+
+
 def guess_operator(name: str, function: Callable[..., Any]) -> str:
     """Which of the signatures a lone function has."""
     names = {parameter.name for parameter in _parameters(function)}

@@ -11,6 +11,7 @@ from typing import Any
 from opconform.errors import UsageError
 from opconform.implementations.loading import python_files
 from opconform.implementations.loading.builtin import BUILTINS, Builtin, find
+from opconform.implementations.loading.functions import find_convert
 from opconform.implementations.programs import process
 
 
@@ -92,10 +93,26 @@ class Source:
             if not self._own_build and (need := self.builtin.missing()):
                 raise UsageError(f"target {self.text} needs {need}")
         elif self.is_file:
+            self._check_route()
             python_files.check(Path(self.place))
+
+    def _check_route(self) -> None:
+        """A mistyped route has a slash, as the path of a file does."""
+        routes = [name for name, builtin in BUILTINS.items() if builtin.converts]
+        close = difflib.get_close_matches(self.text.lower(), routes, n=1)
+        if close and not (self.place.endswith(".py") or Path(self.place).exists()):
+            raise UsageError(f"{self.text} is no converter and no file; did you mean {close[0]}?")
 
     def module(self) -> Any:
         """Imports or starts the target, and gives the object that has its functions."""
+        imported = self._imported()
+        if (convert := find_convert(imported, self.function)) is None:
+            return imported
+        from opconform.implementations.converters.kernels import Kernels
+
+        return Kernels(convert, getattr(imported, "__version__", None))
+
+    def _imported(self) -> Any:
         if self.command is not None:
             return process.kernels(self.command)
         if self.builtin:

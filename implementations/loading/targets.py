@@ -6,7 +6,7 @@ import itertools
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opconform.errors import UsageError, describe
 from opconform.implementations.loading.array_libraries import library
@@ -19,11 +19,19 @@ from opconform.implementations.loading.functions import (
     forward_names,
     guess_operator,
     is_newer,
+    is_pytorchs,
 )
 from opconform.implementations.loading.source import Source
 from opconform.implementations.programs import process
 from opconform.spec.dtypes import Array
 from opconform.spec.operators import OPERATORS
+
+if TYPE_CHECKING:
+    from opconform.implementations.converters.converter import Converter
+    from opconform.implementations.converters.kernels import Kernels
+
+# The cases that a converter runs when the user names no number.
+CONVERTER_SAMPLE = 128
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,8 @@ class Offer:
     `mutable` is whether those arrays can be written to. `sample` is the number of cases to run
     when the user names none, or None for all. `doubts` say where the functions that were found
     may not be those that the user means. `misfits` says, of each function that only shares the name
-    of an operator, why it is not checked.
+    of an operator, why it is not checked. A target that `converts` is a converter, and is `dynamic`
+    if it can export for several shapes at once.
     """
 
     signatures: dict[str, Signature]
@@ -45,6 +54,8 @@ class Offer:
     sample: int | None = None
     doubts: tuple[str, ...] = ()
     misfits: dict[str, str] = field(default_factory=dict)
+    converts: bool = False
+    dynamic: bool = False
 
     @property
     def operators(self) -> tuple[str, ...]:
@@ -71,6 +82,11 @@ class Target:
     doubts: tuple[str, ...] = ()
     misfits: dict[str, str] = field(default_factory=dict)
     in_first_edition: Callable[..., Array | None] | None = None
+    converted: "Kernels | None" = None
+
+    @property
+    def converter(self) -> "Converter | None":
+        return self.converted.converter if self.converted else None
 
     @property
     def offer(self) -> Offer:
@@ -81,7 +97,9 @@ class Target:
             elif self.arrays.differentiates and operator.gradient_of in self.functions:
                 signatures[name] = self.functions[operator.gradient_of].signature
         name, mutable = self.arrays.name, self.arrays.mutable
-        return Offer(signatures, name, mutable, self.about, self.sample, self.doubts, self.misfits)
+        facts = self.about, self.sample, self.doubts, self.misfits
+        dynamic = bool(self.converter and self.converter.dynamic)
+        return Offer(signatures, name, mutable, *facts, bool(self.converter), dynamic)
 
 
 def _import_failure(source: Source, error: BaseException) -> str:
@@ -102,17 +120,14 @@ def _callables(source: Source, module: Any) -> dict[str, Callable[..., Any]]:
     found = {name: getattr(module, name, None) for name in names}
     functions = {name: function for name, function in found.items() if callable(function)}
     if not functions:
-        raise UsageError(f"{source.place} defines none of {forward_names(names)}, nor a gradient")
+        others = "a gradient" if source.by_convention else "a gradient, nor convert"
+        raise UsageError(f"{source.place} defines none of {forward_names(names)}, nor {others}")
     return functions
-
-
-def _is_pytorchs(function: Callable[..., Any]) -> bool:
-    return str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
 
 
 def _misfit(name: str, function: Callable[..., Any], arrays: Arrays) -> str:
     """Why a function with the name of a newer operator is taken for something else, or ""."""
-    if _is_pytorchs(function) and not arrays.name.startswith("torch"):
+    if is_pytorchs(function) and not arrays.name.startswith("torch"):
         return f"imported from PyTorch, which takes no {arrays.name} arrays"
     try:
         signature = Function(name, function).signature
@@ -134,7 +149,7 @@ def _misfits(found: dict[str, Callable[..., Any]], arrays: Arrays) -> dict[str, 
 def _doubts(
     source: Source, module: Any, found: dict[str, Callable[..., Any]], misfits: dict[str, str]
 ) -> Iterator[str]:
-    own = [name for name in found if _is_pytorchs(found[name]) and name not in misfits]
+    own = [name for name in found if is_pytorchs(found[name]) and name not in misfits]
     for name in itertools.filterfalse(is_newer, own):
         yield f"{name} in {source.text} is PyTorch's own function, imported under that name."
     if newer := ", ".join(filter(is_newer, own)):
@@ -155,6 +170,16 @@ def _doubts(
             yield f"Not checked: {name} in {source.text} is no operator; did you mean {close[0]}?"
 
 
+def _converter(source: Source, kernels: "Kernels", about: list[str]) -> Target:
+    if source.array:
+        raise UsageError(f"--array is for Python kernels, and {source.text} is a converter")
+    if source.by_convention:
+        raise UsageError(f"{source.text} is a converter: it takes PyTorch's calls, no convention")
+    functions = {name: Function(name, getattr(kernels, name)) for name in kernels.operators}
+    text = "; ".join(about) if source.builtin else f"converter: {'; '.join(about)}"
+    return Target(functions, Arrays(), text, CONVERTER_SAMPLE, converted=kernels)
+
+
 def load(source: Source) -> Target:
     """Runs the target's module in this process. Raises UsageError if that cannot be done."""
     try:
@@ -166,10 +191,12 @@ def load(source: Source) -> Target:
     builtin, own = source.builtin, "numpy"
     if builtin and builtin.array:
         own = ":".join(filter(None, [builtin.array, builtin.device]))
-    arrays = library(source.array or own)
     about = [builtin.about if builtin else source.text]
     if isinstance(version := getattr(module, "__version__", None), str):
         about.append(version)
+    if getattr(type(module), "converts", False):
+        return _converter(source, module, about)
+    arrays = library(source.array or own)
     if source.array:
         about += [f"{arrays.name} arrays", arrays.note]
     callables = _callables(source, module)

@@ -1,0 +1,1 @@
+"""Exporters with their runtimes, which take a PyTorch module where other targets take arrays."""
