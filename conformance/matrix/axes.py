@@ -123,6 +123,19 @@ def products_beside(rank: int, position: int) -> list[Shape]:
     return shapes
 
 
+def packed_images(draw: Draw) -> list[tuple[int, str, str]]:
+    """Channels, and the layouts of input and destination, which together choose a fast path.
+
+    Sixteen channels are whole vectors in any dtype, and 531 are more than a warp takes at once.
+    """
+    dense, last = PLAIN[:2]
+    if draw.backward or not draw.is_common:
+        return []
+    usual = [(16, last, last), (5, dense, last)]
+    rarer = [(531, last, last), (19, last, dense), (5, last, "cropped"), (5, "cropped", last)]
+    return usual + rarer if draw.is_main else usual
+
+
 def channels_last(op: str, shape: Shape, call: Call) -> Case:
     """A case of the `limits` tier, whose destination is channels-last too."""
     out = "dense" if OPERATORS[op].in_place else "channels-last"

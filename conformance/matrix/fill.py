@@ -155,6 +155,7 @@ LIMITS = (
     Case("full", "float32", (2**29 + 3,), Fill(-1.25)),
     Case("full", "int8", (axes.VAST_ROWS, axes.VAST_COLUMNS), Fill(18)),
     Case("full_like", "int8", (2**31 + 5,), Fill(18)),
+    Case("fill_", "int8", (2**31 - 1,), Fill(18), layout="offset1", edition=2),
     axes.channels_last("fill_", (2, 3, 21851, axes.VAST_COLUMNS), Fill(18)),
     axes.channels_last("full_like", (1, 3, 21851, axes.VAST_COLUMNS), Fill(18)),
 )

@@ -284,6 +284,8 @@ LIMITS = (
     Case("pad", "uint8", (axes.VAST_ROWS, 1, axes.VAST_COLUMNS), Pad(_AMOUNTS[:2], "replicate")),
     Case("pad", "uint8", (1, axes.VAST_ROWS, axes.VAST_COLUMNS), Pad(_AMOUNTS[:2], "circular")),
     Case("pad", "float32", (1, 16387, axes.VAST_COLUMNS), Pad(_AMOUNTS, "constant", -1.25)),
+    # Just short of 2^31, where a kernel that has 32-bit indices too still uses them.
+    Case("pad", "uint8", (1, 65523, 32769), Pad(_AMOUNTS, "reflect"), edition=2),
     axes.channels_last("pad", (1, 3, 21851, axes.VAST_COLUMNS), Pad(_AMOUNTS, "reflect")),
     axes.channels_last("pad", (5, 67, 2531, 2539), Pad(_AMOUNTS, "constant", 18)),
 )

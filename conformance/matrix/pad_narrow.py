@@ -140,6 +140,12 @@ def _same_calls(draw: Draw) -> Iterator[Case]:
             yield pad_case(draw, shape, sides[0], value=None, after="same")
 
 
+def _packed(draw: Draw) -> Iterator[Case]:
+    """A batch of images between the two packed layouts, with no axis of length 1."""
+    for channels, layout, out in axes.packed_images(draw):
+        yield pad_case(draw, (2, channels, 2, 3), [(1, 0), (1, 2)], layout=layout, out=out)
+
+
 def _pages(draw: Draw) -> Iterator[Case]:
     """A load that is wider than a row's tail, or one in the margin that is then masked."""
     for _, padded in _BATCHED if draw.is_common else [draw.pick(_BATCHED)]:
@@ -150,7 +156,7 @@ def _pages(draw: Draw) -> Iterator[Case]:
 
 
 # Pages come last, since each catch is a crash, and too many of those end a cell.
-_BLOCKS = (_many_turns, _more_ranks, _counts, _products, _values, _same_calls, _pages)
+_BLOCKS = (_many_turns, _more_ranks, _counts, _products, _values, _same_calls, _packed, _pages)
 
 
 def cases(draw: Draw) -> Iterator[Case]:

@@ -31,6 +31,8 @@ LIMITS = (
     channels_last(
         "interpolate", (2, 4, 520, 1032, 1008), Interpolate((130, 258, 252), mode="nearest-exact")
     ),
+    # Just short of 2^31, where a kernel that has 32-bit indices too still uses them.
+    Case("interpolate", "uint8", (3, 10922, 128, 128), Interpolate(size=(256, 256)), edition=2),
     # Channels-last between 2^31 and 2^32, in many images.
     channels_last("interpolate", (33, 251, 129, 127), Interpolate(size=(516, 508))),
 )

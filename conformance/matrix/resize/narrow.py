@@ -203,6 +203,15 @@ def _same_calls(v: Variant) -> Iterator[Case]:
             yield v.case((1, 3), v.pairs(count), corners, spelling, layout=layout, after="same")
 
 
+def _packed(v: Variant) -> Iterator[Case]:
+    """A batch of images between the two packed layouts, with no axis of length 1."""
+    has_fast_paths = v.copies or (v.mode == "bilinear" and v.draw.cell.dtype in _USUAL)
+    if has_fast_paths and not v.antialias:
+        for channels, layout, out in axes.packed_images(v.draw):
+            corners = v.draw.pick(v.corners)
+            yield v.case((2, channels), [(2, 3), (3, 4)], corners, layout=layout, out=out)
+
+
 def _pages(v: Variant) -> Iterator[Case]:
     """A load that is wider than a pixel or a row's tail, or a tap of weight 0 past the edge."""
     draw = v.draw
@@ -233,6 +242,7 @@ _BLOCKS: tuple[Callable[[Variant], Iterator[Case]], ...] = (
     _images,
     _scales,
     _same_calls,
+    _packed,
     _pages,  # last, since each catch is a crash, and too many of those end a cell
 )
 
