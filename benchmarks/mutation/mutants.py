@@ -11,6 +11,7 @@ from typing import Any
 
 from opconform.errors import UsageError
 from opconform.implementations.cupy import device
+from opconform.implementations.cupy.fast import INDEX_LIMIT
 from opconform.implementations.cupy.host import Host
 from opconform.implementations.cupy.kernels import Kernels
 from opconform.spec.dtypes import Shape
@@ -60,6 +61,14 @@ _WINDOW_CHANGES = [
     (r"\bwithin<Real>\(", "[](Real kept, Real, Real) { return kept; }("),
     (r"(?<!Real )\bfolded\(", "[](const GridArgs&, i64, Real kept, Real) { return kept; }("),
 ]
+# For the fast kernels.
+_FAST_CHANGES = [
+    *_CHANGES,
+    *_exchanges(("row", "column"), ("rows", "columns"), ("first", "last"), ("head", "tail")),
+    *_exchanges(("in_stride", "out_stride"), ("in_step", "out_step"), ("x", "y")),
+]
+# The host compiles no code between these.
+_FOR_A_GPU = re.compile(r"^#if __CUDA_ARCH__.*?^#else", re.S | re.M)
 _NOT_CODE = re.compile(
     r"\s*(#|//|@|\"\"\"|def |class |from |import |enum |extern |template |FUNCT)"
 )
@@ -81,12 +90,12 @@ class Mutant:
 
     def load(self) -> Any:
         """The kernels, or None if the source does not compile."""
+        # Without the fast path, dense cases reach a mutant of the general kernels too.
+        fast_below = INDEX_LIMIT if '#line 1 "fast.cu"' in self.code else 0
         try:
-            return (
-                _in_python(self)
-                if self.file.endswith(".py")
-                else Kernels(_Patched(self), keeps_tables=True)
-            )
+            if self.file.endswith(".py"):
+                return _in_python(self)
+            return Kernels(_Patched(self), keeps_tables=True, fast_below=fast_below)
         except (UsageError, SyntaxError):
             return None
 
@@ -155,6 +164,7 @@ def _numpy(path: Path, families: tuple[str, ...], changes: Changes) -> Subject:
 def _cuda(files: tuple[str, ...], families: tuple[str, ...], changes: Changes) -> Subject:
     """With a seeded sample of the mutants of these files."""
     code = "".join(map(device.read, dict.fromkeys((*device.HEADERS, *files))))
+    code = _FOR_A_GPU.sub("#if 1", code)
     mutants = [each for each in _mutants("", code, changes) if each.file in files]
     return Subject(
         families, Mutant("cuda", "", code), random.Random(0).sample(mutants, _CUDA_MUTANTS)
@@ -165,6 +175,7 @@ _RESIZE = ("resize", "pad", "fill")
 SUBJECTS: dict[str, Callable[[], Subject]] = {
     "resize-numpy": lambda: _numpy(PLAIN, _RESIZE, _CHANGES),
     "resize-cuda": lambda: _cuda(_RESIZE_CUDA, _RESIZE, _CHANGES),
+    "fast-cuda": lambda: _cuda(("fast.cu",), _RESIZE, _FAST_CHANGES),
     "pool-numpy": lambda: _numpy(_REFERENCE / "pooling.py", ("pool",), _WINDOW_CHANGES),
     "pool-cuda": lambda: _cuda(("copy.cuh", "pool.cu"), ("pool",), _WINDOW_CHANGES),
     "grid-numpy": lambda: _numpy(_REFERENCE / "sampling.py", ("grid",), _WINDOW_CHANGES),

@@ -1,5 +1,5 @@
-// What all kernels share. Each takes one struct whose fields are all eight bytes wide, so that
-// launch.py can pack it without knowing any padding rules.
+// What all kernels share. Each takes one struct with no padding, so that Python can pack it. Outside
+// fast.cu, all its fields are eight bytes wide.
 
 typedef long long i64;
 typedef unsigned long long u64;

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from opconform.spec.dtypes import Array, DType, Shape
 
 HEADERS = ("common.cuh", "casts.cuh", "copy.cuh")
-FILES = ("fill.cu", "gather.cu", "tables.cu", "weigh.cu", "pool.cu", "grid.cu")
+FILES = ("fill.cu", "gather.cu", "tables.cu", "weigh.cu", "pool.cu", "grid.cu", "fast.cu")
 # A fused multiply-add would round a coordinate once where its convention rounds it twice.
 NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
 
@@ -17,15 +17,21 @@ def read(name: str) -> str:
     return f'#line 1 "{name}"\n' + files(__package__).joinpath(name).read_text("utf-8")
 
 
-def source() -> str:
-    return "".join(map(read, (*HEADERS, *FILES)))
+def source(*chosen: str) -> str:
+    """The headers, and then these of the FILES, or all."""
+    return "".join(map(read, (*HEADERS, *(chosen or FILES))))
 
 
 def kernel_names(code: str) -> list[str]:
     return re.findall(r"__global__ void (\w+)", code)
 
 
-@dataclass(frozen=True)
+def file_of(kernel: str) -> str:
+    return next(file for file in FILES if kernel in kernel_names(read(file)))
+
+
+# Not frozen, since that would be a tenth of a fast call's time.
+@dataclass(slots=True)
 class View:
     """An array in device memory. Strides are in bytes; `owner` keeps the memory alive."""
 
@@ -38,7 +44,7 @@ class View:
 
 class Device(Protocol):
     def allocate(self, size: int) -> tuple[int, Any]:
-        """A pointer to uninitialised bytes, and their owner."""
+        """A pointer to uninitialised bytes, on a boundary of 16, and their owner."""
 
     def upload(self, memory: Array) -> tuple[int, Any]:
         """Like `allocate`, with a copy of these bytes."""

@@ -1,6 +1,7 @@
-// The little of CUDA that the kernels use, for a host compiler. Threads run one after another, so
-// races, shared memory, barriers and warp operations are not modelled.
+// The little of CUDA that the kernels use, for a host compiler. Threads run one after another, in a
+// shuffled order. Two at once, shared memory, barriers and warp operations are not modelled.
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -22,33 +23,70 @@ static unsigned __float_as_uint(float value) { return same_bits<unsigned>(value)
 static double __longlong_as_double(long long bits) { return same_bits<double>(bits); }
 static long long __double_as_longlong(double value) { return same_bits<long long>(value); }
 
-template <typename Real>
-static void atomicAdd(Real* at, Real value) {
-  *at += value;
+template <typename Element>
+static Element __ldg(const Element* at) {
+  return *at;
 }
+
+// On floats in global memory, a GPU's atomicAdd flushes subnormal numbers under any option.
+static float flushed(float value) { return fabsf(value) < FLT_MIN ? value * 0 : value; }
+static void atomicAdd(float* at, float value) { *at = flushed(flushed(*at) + flushed(value)); }
+static void atomicAdd(double* at, double value) { *at += value; }
 
 static void atomicMax(unsigned long long* at, unsigned long long value) {
   if (value > *at) *at = value;
 }
 
-// Returns 0, and runs nothing, if the packed arguments are not the size that the kernel takes.
-template <typename Args, void (*kernel)(Args)>
-static int run_grid(unsigned grid, unsigned block, const char* packed, size_t size) {
-  Args args;
-  if (size != sizeof args) return 0;
-  memcpy(&args, packed, size);
+// The place of i in a permutation of the numbers below `count`. Each step maps the numbers up to
+// `mask` one to one, and they are repeated until the result is in range.
+static unsigned shuffled(unsigned i, unsigned count, unsigned key) {
+  if (!key || count == 1) return i;
+  const int bits = 32 - __builtin_clz(count - 1);
+  const unsigned mask = ~0u >> (32 - bits);
+  do {
+    for (int part = 0; part < 32; part += 8) {
+      i = ((i + (key >> part)) * 0x9e3779b5) & mask;
+      i ^= i >> (bits + 1) / 2;
+    }
+  } while (i >= count);
+  return i;
+}
+
+// A key of 0 keeps the order. Every second block runs its threads in the reverse of the shuffled
+// order, so that a grid meets any two of them both ways round.
+__attribute__((noinline)) static void run_grid(
+    void (*run_block)(const char*, const unsigned*), unsigned grid, unsigned block,
+    const char* packed, unsigned key) {
+  unsigned orders[2][1024];
+  for (unsigned i = 0; i < block; ++i) {
+    orders[0][i] = orders[1][block - 1 - i] = shuffled(i, block, key);
+  }
   gridDim.x = grid;
   blockDim.x = block;
-  for (blockIdx.x = 0; blockIdx.x < grid; ++blockIdx.x) {
-    for (threadIdx.x = 0; threadIdx.x < block; ++threadIdx.x) kernel(args);
+  for (unsigned i = 0; i < grid; ++i) {
+    blockIdx.x = shuffled(i, grid, key);
+    run_block(packed, orders[key && i % 2]);
   }
-  return 1;
+}
+
+template <typename Args, void (*kernel)(Args)>
+static void run_block(const char* packed, const unsigned* order) {
+  Args args;
+  memcpy(&args, packed, sizeof args);
+  for (unsigned i = 0; i < blockDim.x; ++i) {
+    threadIdx.x = order[i];
+    kernel(args);
+  }
 }
 
 template <typename Args>
 static Args argument_of(void (*kernel)(Args));
 
-#define LAUNCHER(kernel)                                                                      \
-  extern "C" int launch_##kernel(unsigned grid, unsigned block, const char* packed, size_t size) { \
-    return run_grid<decltype(argument_of(kernel)), kernel>(grid, block, packed, size);         \
+// Returns 0, and runs nothing, if the packed arguments are not the size that the kernel takes.
+#define LAUNCHER(kernel)                                                                   \
+  extern "C" int launch_##kernel(unsigned grid, unsigned block, const char* packed,        \
+                                 unsigned size, unsigned key) {                            \
+    typedef decltype(argument_of(kernel)) Args;                                            \
+    if (size == sizeof(Args)) run_grid(run_block<Args, kernel>, grid, block, packed, key); \
+    return size == sizeof(Args);                                                           \
   }

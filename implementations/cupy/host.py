@@ -3,6 +3,7 @@
 import ctypes
 import math
 import subprocess
+import zlib
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +18,8 @@ from opconform.implementations.loading.builtin import compiler
 from opconform.implementations.span import address
 from opconform.spec.dtypes import Array, Shape
 
-_FLAGS = ("-std=c++17", "-ffp-contract=off", "-shared", "-fPIC")
+# Under C++17, <math.h> alone takes three times as long to compile.
+_FLAGS = ("-std=c++14", "-ffp-contract=off", "-shared", "-fPIC")
 _GRID_LIMITS = (2**31 - 1, 65535, 65535)
 _BLOCK_LIMITS = (1024, 1024, 64)
 _MOST_THREADS = 1024
@@ -58,9 +60,19 @@ def _check_limits(grid: Shape, block: Shape, size: int) -> None:
         raise RuntimeError("host.h models only the x dimension of a launch")
 
 
+@lru_cache(maxsize=1024)
+def _key(*launch: int | str) -> int:
+    """Positive, and small enough for a C int."""
+    return 1 + zlib.crc32(repr(launch).encode()) % (2**31 - 1)
+
+
 class Host:
-    def __init__(self, code: str, optimisation: str = "-O2") -> None:
-        self._library = _build(code, optimisation)
+    """Blocks and threads run in an order that `seed` shuffles, or in that of their numbers if it
+    is None. The order rests on nothing but the seed and the launch, so a case can be replayed.
+    """
+
+    def __init__(self, code: str, optimisation: str = "-O1", *, seed: int | None = 0) -> None:
+        self._library, self.seed = _build(code, optimisation), seed
 
     def allocate(self, size: int) -> tuple[int, Any]:
         # All ones is a NaN, or a bad index, for a kernel that reads what it never wrote.
@@ -84,10 +96,11 @@ class Host:
     def launch(self, kernel: str, grid: Shape, block: Shape, arguments: bytes) -> None:
         _check_limits(grid, block, len(arguments))
         launcher = getattr(self._library, f"launch_{kernel}")
-        if not launcher(grid[0], block[0], arguments, ctypes.c_size_t(len(arguments))):
+        key = 0 if self.seed is None else _key(self.seed, kernel, grid[0], block[0])
+        if not launcher(grid[0], block[0], arguments, len(arguments), key):
             raise RuntimeError(f"{kernel} does not take {len(arguments)} bytes of arguments")
 
 
-def kernels(code: str | None = None) -> Kernels:
+def kernels(code: str | None = None, *, seed: int | None = 0) -> Kernels:
     """Compiles our CUDA source, or the given one."""
-    return Kernels(Host(code or source()), keeps_tables=True)
+    return Kernels(Host(code or source(), seed=seed), keeps_tables=True)

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import index
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from opconform.implementations.cupy import launch, windowed
+from opconform.implementations.cupy import launch, plans, windowed
 from opconform.implementations.cupy.device import Device, View
+from opconform.implementations.cupy.fast import INDEX_LIMIT, FastPath
 from opconform.implementations.cupy.memory import Memory
 from opconform.implementations.cupy.pools import Pools
 from opconform.spec.caching import by_axis
 from opconform.spec.dtypes import Array, DType, Scalar, Shape
-from opconform.spec.fill.call import cast, check_shape
+from opconform.spec.fill.call import check_shape
 from opconform.spec.grid import GridSample
 from opconform.spec.operator import check_gradient
 from opconform.spec.pad.call import Pad, PadAxis, Padding
@@ -33,9 +35,15 @@ def _nan(plan: Resize | Padding, dtype: DType) -> Array | None:
 class Kernels(PoolFunctions):
     """Each function takes the device's arrays or NumPy arrays, with any strides."""
 
-    def __init__(self, device: Device, *, keeps_tables: bool = False) -> None:
-        """Only a device with one memory and one stream can keep tables from call to call."""
-        self._device, self._memory = device, Memory(device)
+    def __init__(
+        self, device: Device, *, keeps_tables: bool = False, fast_below: int = INDEX_LIMIT
+    ) -> None:
+        """Only a device with one memory and one stream can keep tables from call to call.
+
+        Arrays of `fast_below` elements or more take the general path.
+        """
+        self._device, self._fast = device, FastPath(device, fast_below)
+        self._memory = Memory(device, self._fast)
         super().__init__(Pools(self._memory, keeps_tables))
         self._pad_table: Callable[[PadAxis], launch.Table] = partial(launch.pad_table, device)
         self._resize_table: Callable[[Axis], launch.Table] = partial(launch.resize_table, device)
@@ -48,28 +56,25 @@ class Kernels(PoolFunctions):
             return [(at, self._pad_table(axis)) for at, axis in plan.passes]
         return [(at, self._resize_table(axis)) for at, axis in plan.passes]
 
-    def _forward(self, x: Any, plan: Resize, out: Any) -> Any:
-        def run(view: View) -> None:
-            tables = self._tables(plan)
-            if plan.copies:
-                launch.gather(
-                    self._device, view, self._memory.view(x), tables, np.zeros((), x.dtype)
-                )
-                return
-            source = self._memory.view(x)
-            if plan.margins:
-                wider = launch.empty(self._device, plan.source_shape, x.dtype)
-                self._pad(wider, source, Pad(plan.margins, value=plan.convention.constant))
-                source = wider
-            launch.weigh(self._device, view, source, tables)
-
-        if (nan := _nan(plan, x.dtype)) is not None:
-            return self._memory.filled(out, x, plan.out_shape, nan)
-        return self._memory.into(out, x, plan.out_shape, x.dtype, run)
+    def _resize(self, out: View, x: View, plan: Resize) -> None:
+        tables = self._tables(plan)
+        if plan.copies:
+            launch.gather(self._device, out, x, tables, np.zeros((), x.dtype))
+            return
+        if plan.margins:
+            wider = launch.empty(self._device, plan.source_shape, x.dtype)
+            self._pad(wider, x, Pad(plan.margins, value=plan.convention.constant))
+            x = wider
+        launch.weigh(self._device, out, x, tables)
 
     def _pad(self, out: View, x: View, call: Pad) -> None:
         plan = call.lower(x.shape)
         launch.gather(self._device, out, x, self._tables(plan), call.element(plan, x.dtype))
+
+    def _full(self, out: Any, like: Any, shape: Shape, value: Scalar, dtype: DType) -> Any:
+        if out is None and (view := self._fast.full(shape, value, dtype)):
+            return self._memory.result(view, like)
+        return self._memory.filled(out, like, shape, plans.kept(plans.element, value, dtype))
 
     def _backward(self, grad: Any, shape: Shape, plan: Resize | Padding, out: Any) -> Any:
         check_gradient(grad.shape, plan.out_shape)
@@ -102,7 +107,14 @@ class Kernels(PoolFunctions):
     ) -> Any:
         """`torch.nn.functional.interpolate`."""
         options = size, scale_factor, mode, align_corners, recompute_scale_factor, antialias
-        return self._forward(x, Interpolate(*options).lower(x.shape, x.dtype), out)
+        plan = plans.kept(plans.interpolation, options, x.shape, x.dtype)
+
+        def run(view: View) -> None:
+            source = self._memory.view(x)
+            if not self._fast.resample(view, source, plan):
+                self._resize(view, source, plan.lowered)
+
+        return self._memory.into(out, x, plan.lowered.out_shape, x.dtype, run)
 
     def interpolate_backward(
         self,
@@ -127,7 +139,14 @@ class Kernels(PoolFunctions):
         self, x: Any, shape: Sequence[int], convention: AnyConvention | str, *, out: Any = None
     ) -> Any:
         """`x` resized to `shape` by a Convention, a preset, or a preset's name for its defaults."""
-        return self._forward(x, ByConvention.of(shape, convention).lower(x.shape, x.dtype), out)
+        plan = ByConvention.of(shape, convention).lower(x.shape, x.dtype)
+
+        def run(view: View) -> None:
+            self._resize(view, self._memory.view(x), plan)
+
+        if (nan := _nan(plan, x.dtype)) is not None:
+            return self._memory.filled(out, x, plan.out_shape, nan)
+        return self._memory.into(out, x, plan.out_shape, x.dtype, run)
 
     def resize_backward(
         self,
@@ -152,14 +171,14 @@ class Kernels(PoolFunctions):
         out: Any = None,
     ) -> Any:
         """`torch.nn.functional.pad`, on any rank and with any number of reflections or wraps."""
-        call = Pad(pad, mode, value)
-        plan = call.lower(x.shape)
-        constant = call.element(plan, x.dtype)
+        plan = plans.kept(plans.padding, (pad, mode, value), x.shape, x.dtype)
 
         def run(view: View) -> None:
-            launch.gather(self._device, view, self._memory.view(x), self._tables(plan), constant)
+            source = self._memory.view(x)
+            if not self._fast.resample(view, source, plan):
+                launch.gather(self._device, view, source, self._tables(plan.lowered), plan.constant)
 
-        return self._memory.into(out, x, plan.out_shape, x.dtype, run)
+        return self._memory.into(out, x, plan.lowered.out_shape, x.dtype, run)
 
     def pad_backward(
         self,
@@ -178,13 +197,13 @@ class Kernels(PoolFunctions):
         self, shape: Sequence[int], value: Scalar, dtype: DTypeLike, *, out: Any = None
     ) -> Any:
         """`torch.full`."""
-        return self._memory.filled(
-            out, None, check_shape(tuple(shape)), cast(value, np.dtype(dtype))
-        )
+        # Caches are keyed by it, and would take a length of 2.0 for 2.
+        lengths = check_shape(tuple(map(index, shape)))
+        return self._full(out, None, lengths, value, np.dtype(dtype))
 
     def full_like(self, x: Any, value: Scalar, *, out: Any = None) -> Any:
         """A new array with the shape and dtype of `x`."""
-        return self._memory.filled(out, x, x.shape, cast(value, x.dtype))
+        return self._full(out, x, x.shape, value, x.dtype)
 
     def fill_(self, x: Any, value: Scalar) -> Any:
         """Sets every element of the view, and nothing else. Returns `x`."""

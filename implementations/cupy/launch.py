@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate
 from operator import mul
 from typing import Any
@@ -34,8 +35,8 @@ from opconform.spec.resize.convention import (
 )
 
 MAX_RANK = 10
-_BLOCK = 256
-_WARP = 32
+BLOCK = 256
+WARP = 32
 # Enough blocks to fill any GPU. Past this, each thread takes several elements.
 _MOST_BLOCKS = 1 << 16
 TYPES = {dtype: code for code, dtype in enumerate(DTYPES.values())}
@@ -62,7 +63,7 @@ Passes = Sequence[tuple[int, Table]]
 
 def run(device: Device, kernel: str, count: int, *parts: bytes) -> None:
     if count:
-        block = min(-(-count // _WARP) * _WARP, _BLOCK)
+        block = min(-(-count // WARP) * WARP, BLOCK)
         device.launch(kernel, (min(-(-count // block), _MOST_BLOCKS),), (block,), b"".join(parts))
 
 
@@ -108,10 +109,15 @@ def _element(element: Array) -> bytes:
     return element.tobytes().ljust(16, b"\0")
 
 
+@lru_cache(1024)
+def dense_strides(shape: Shape, size: int) -> Shape:
+    return tuple(accumulate(reversed(shape), mul, initial=size))[-2::-1]
+
+
 def empty(device: Device, shape: Shape, dtype: DType) -> View:
-    pointer, owner = device.allocate(math.prod(shape) * dtype.itemsize)
-    strides = list(accumulate(reversed(shape), mul, initial=dtype.itemsize))
-    return View(pointer, shape, tuple(strides[-2::-1]), dtype, owner)
+    size = dtype.itemsize
+    pointer, owner = device.allocate(math.prod(shape) * size)
+    return View(pointer, shape, dense_strides(shape, size), dtype, owner)
 
 
 def fill(device: Device, out: View, element: Array) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from opconform.implementations.cupy import launch
 from opconform.implementations.cupy.device import Device, View
+from opconform.implementations.cupy.fast import FastPath
 from opconform.implementations.span import address, check_strides, span
 from opconform.spec.dtypes import Array, DType, Shape
 
@@ -25,8 +26,8 @@ class Memory:
     destination travels back the same way. So real strides reach the kernel, and stray writes show.
     """
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
+    def __init__(self, device: Device, fast: FastPath) -> None:
+        self.device, self._fast = device, fast
 
     def view(self, x: Any) -> View:
         if not isinstance(x, np.ndarray):
@@ -61,9 +62,11 @@ class Memory:
         return self.result(view, like) if out is None else out
 
     def filled(self, out: Any, like: Any, shape: Shape, element: Array) -> Any:
-        return self.into(
-            out, like, shape, element.dtype, lambda view: launch.fill(self.device, view, element)
-        )
+        def run(view: View) -> None:
+            if not self._fast.fill(view, element):
+                launch.fill(self.device, view, element)
+
+        return self.into(out, like, shape, element.dtype, run)
 
     def zeros(self, like: Any, shape: Shape) -> Any:
         return self.filled(None, like, shape, np.zeros((), like.dtype))

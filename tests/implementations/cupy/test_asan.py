@@ -11,6 +11,8 @@ from opconform.implementations.loading.builtin import compiler
 
 pytestmark = pytest.mark.asan
 
+# A GPU faults at a vector that is not aligned, where the host may not.
+SANITIZERS = ("-fsanitize=address,alignment", "-fsanitize-undefined-trap-on-error")
 
 PLANTED = """
 from opconform.implementations.cupy import host
@@ -28,7 +30,7 @@ def check():
         return subprocess.check_output([*compiler(), f"-print-file-name={name}"], text=True).strip()
 
     environment = os.environ | {
-        "CXX": shlex.join([*compiler(), "-fsanitize=address", "-g"]),
+        "CXX": shlex.join([*compiler(), *SANITIZERS, "-g"]),
         # Python is not built with it, so it is loaded first; and it must find C++'s exceptions.
         "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
         "ASAN_OPTIONS": "detect_leaks=0:print_legend=0",
@@ -48,7 +50,8 @@ def test_our_kernels_touch_no_memory_but_their_own(check):
 
 def test_a_write_past_a_table_is_a_crash(check, tmp_path):
     (tmp_path / "planted.py").write_text(PLANTED)
-    run = check(str(tmp_path / "planted.py"), "--case", "pad:int8:2x3:mode=reflect:pad=1,1")
+    case = "pad:int8:2x3:mode=reflect:pad=1,1:layout=stepped"
+    run = check(str(tmp_path / "planted.py"), "--case", case)
     assert run.returncode == 1, run.stdout + run.stderr
     assert "CRASH" in run.stdout
     assert "AddressSanitizer: heap-buffer-overflow" in run.stdout

@@ -32,7 +32,8 @@ def test_arguments_of_another_size_are_refused(device):
 def test_it_really_runs_the_cuda_source(judge_of):
     right = "out += peel(rest, a.extent.length[axis]) * a.out.stride[axis];"
     assert right in source()
-    wrong = host.kernels(source().replace(right, "out += peel(rest, a.extent.length[axis]);"))
+    code = source("fill.cu", "fast.cu")
+    wrong = host.kernels(code.replace(right, "out += peel(rest, a.extent.length[axis]);"))
     assert judge_of(wrong).judgement(parse_case("fill_:int8:5:value=1:layout=stepped")).fails
     assert wrong.full((3,), 7, np.int8).tolist() == [7, 7, 7]
 

@@ -1,23 +1,27 @@
-"""Every kernel compiles with NVRTC, as CuPy compiles it. That needs no GPU."""
+"""Every kernel compiles with NVRTC, a file at a time, as on a GPU. That needs no GPU."""
+
+import re
 
 import pytest
 
-from opconform.implementations.cupy.device import NVRTC_OPTIONS, kernel_names, source
+from opconform.implementations.cupy.device import FILES, kernel_names, source
 
 pytestmark = pytest.mark.nvrtc
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-def test_every_kernel_compiles_without_a_warning(architecture):
-    from cuda.bindings import nvrtc
+@pytest.mark.parametrize("file", FILES)
+def test_every_kernel_compiles_without_a_warning_and_keeps_subnormals(launches, file, architecture):
+    log, cubin, ptx = launches.compiled(source(file), architecture)
+    assert log == ""
+    assert set(launches.instructions(cubin)) >= set(kernel_names(source(file))) != set()
+    assert not re.search(r"\b(add|sub|mul|fma|div|cvt|setp)\.\S*ftz", ptx)
 
-    options = [each.encode() for each in (*NVRTC_OPTIONS, f"--gpu-architecture={architecture}")]
-    _, program = nvrtc.nvrtcCreateProgram(source().encode(), b"kernels.cu", 0, [], [])
-    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = bytes(nvrtc.nvrtcGetProgramLogSize(program)[1])
-    nvrtc.nvrtcGetProgramLog(program, log)
-    assert (status, log.strip(b"\0").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
-    cubin = bytes(nvrtc.nvrtcGetCUBINSize(program)[1])
-    nvrtc.nvrtcGetCUBIN(program, cubin)
-    assert len(kernel_names(source())) > 15
-    assert all(name.encode() in cubin for name in kernel_names(source()))
+
+def test_the_fast_kernels_store_vectors_and_never_divide_or_spill(launches):
+    _, cubin, ptx = launches.compiled(source("fast.cu"), "sm_90")
+    code = dict(re.findall(r"\.entry (\w+)(.*?)^}", ptx, re.S | re.M))
+    for name in ("fast_fill", "fast_gather_16"):
+        assert re.search(r"st\.global\.(v2\.[ub]64|v4\.[ub]32)", code[name])
+    assert not re.search(r"\b(div|rem)\.|\.local", ptx)
+    assert all(20 < count < 400 for count in launches.instructions(cubin).values())

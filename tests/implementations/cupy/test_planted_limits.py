@@ -1,4 +1,4 @@
-"""A 32-bit index planted in our CUDA source passes small cases, and fails the limits tier."""
+"""A 32-bit index planted in our general kernels passes small cases, and fails `limits`."""
 
 import pytest
 
@@ -6,11 +6,12 @@ pytestmark = pytest.mark.limits
 
 
 PLANTED = """
-    from opconform.implementations.cupy import host
     from opconform.implementations.cupy.device import source
+    from opconform.implementations.cupy.host import Host
+    from opconform.implementations.cupy.kernels import Kernels
 
     assert {right!r} in source()
-    kernels = host.kernels(source().replace({right!r}, {wrong!r}))
+    kernels = Kernels(Host(source().replace({right!r}, {wrong!r})), fast_below=0)
     interpolate, pad, full = kernels.interpolate, kernels.pad, kernels.full
 """
 
