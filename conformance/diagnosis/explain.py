@@ -59,7 +59,7 @@ def _strides(lab: Lab, trial: Trial) -> Explanation:
             summary = f"a few elements are wrong where the {role} is not aligned for vectors"
             fix = "handle the unaligned head and the tail element by element"
             return Explanation("tail", summary, fix, "call.result.1", follows=("strides",))
-    summary = f"it is right on a dense copy, so it ignores strides or the offset of the {role}"
+    summary = f"it ignores the strides or the offset of the {role}, and needs a dense copy"
     if trial.judgement.symptom is Symptom.REFUSES_VALID:
         summary = f"it raises unless the {role} is dense"
     fix = "address elements as offset + sum(index * stride), or work on a dense copy"

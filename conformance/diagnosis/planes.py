@@ -41,7 +41,7 @@ def mixed_planes(lab: Lab, trial: Trial) -> Diagnosis | None:
         return thresholds.of_planes(lab, trial)
     why = Explanation(
         "axes-mixed",
-        "a single plane is right, but with several, batch or channels are mixed up",
+        "batch or channels are mixed up, once there is more than one plane",
         "index the batch and the channels apart, each with its own length and stride",
         "call.result.1",
     )

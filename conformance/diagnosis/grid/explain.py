@@ -69,7 +69,7 @@ def _border(lab: Lab, case: Case) -> Explanation:
     tried = (call_of(each).padding_mode for each in (case, *calls.panel(case)) if lab.fails(each))
     failing = {call_of(case).padding_mode, *tried}
     paddings = [each for each in PADDING_FIXES if each in failing]
-    summary = f"it is right inside, and wrong at the border with {' or '.join(paddings)} padding"
+    summary = f"it is wrong at the border with {' or '.join(paddings)} padding"
     fix = ". ".join(f"{each}: {PADDING_FIXES[each]}" for each in paddings)
     return Explanation("border", summary, fix, "grid.padding.1", follows=(*_INSIDE, "border"))
 

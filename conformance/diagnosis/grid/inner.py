@@ -51,7 +51,7 @@ def _slack(probe: Probe) -> float:
 
 def _filter(probe: Probe) -> Explanation:
     mode = probe.case.call.mode
-    summary = "it reads the right pixels, but with other weights"
+    summary = "it gives the wrong weights to the pixels around a point"
     return Explanation("filter", summary, _WEIGHTS[mode], f"grid.{mode}.1")
 
 

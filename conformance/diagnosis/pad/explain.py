@@ -101,7 +101,7 @@ def _analyse(lab: Lab, trial: Trial) -> Diagnosis | None:
         return mixed_planes(lab, trial) or _shifted(trial)
     if mode != "constant" and not _is_misplaced(on_noise(lab, trial)):
         return mixed_planes(lab, trial)
-    summary = "the input is copied rightly, but the padding around it is wrong"
+    summary = "the padding is wrong, though the input within it is intact"
     if mode == "reflect" and not _crops(case):
         axes = pad_axes(case)
         widths = [

@@ -161,10 +161,10 @@ def _explanation(cause: str, adaptive: bool) -> Explanation:
         "window": ("some outputs are pooled from other elements than their windows", window),
         "dropped-taps": ("some taps are left out of a sum, though the divisor counts them", window),
         "filter": (
-            "the windows are right, but their taps do not weigh the same",
+            "the elements of a window do not all weigh the same",
             ("pool.average.1", "add each tap of a window once, and divide the sum"),
         ),
-        "divisor": ("the windows are right, but some are divided by a wrong number", divisor),
+        "divisor": ("the sums of some windows are divided by a wrong number", divisor),
     }[cause]
     graver = _GRAVEST_FIRST[: _GRAVEST_FIRST.index(cause) + 1]
     return Explanation(cause, summary, fix, rule, follows=(*graver, "axes-mixed", "border"))

@@ -76,7 +76,7 @@ def wrong_winners(lab: Lab, trial: Trial) -> Diagnosis | None:
             return Diagnosis(why, measured=f"it gives {got[0]!s} for -inf")
         if not (read & _equal(x[plane[:, None], taps], got[:, None])).any(axis=1).all():
             return None
-        summary = "each result is a tap of its own window, but not always the greatest"
+        summary = "it does not always pick the greatest value of a window"
         fix = "compare every tap of the window, by its value in its own type"
         why = Explanation("index", summary, fix, "pool.max.1", "values", _OF_THE_VALUES)
         return Diagnosis(why, measured=f"it takes {got[0]!s} over {right[0]!s}")
@@ -87,7 +87,7 @@ def wrong_winners(lab: Lab, trial: Trial) -> Diagnosis | None:
         why = Explanation("index", summary, TIE_FIX, "pool.max.1", follows=_OF_THE_VALUES)
         return Diagnosis(why, measured=f"it takes index {got[0]}, which ties with {right[0]}")
     at = int(is_equal.argmin())
-    summary = "the values are right, but the indices do not point to them"
+    summary = "it returns the maxima, but the indices do not point to them"
     why = Explanation("index", summary, INDEX_FIX, "pool.index.1", follows=_OF_THE_VALUES)
     return Diagnosis(why, measured=f"it gives index {got[at]} for the maximum at {right[at]}")
 

@@ -115,8 +115,8 @@ def _integer_arithmetic() -> Iterator[Mistake]:
     rule, fix = "pool.integer.1", "sum in int64, and divide that, truncating toward zero"
     yield from mistakes("integer-rounding", "quotient", rule, fix, [
         ("the quotient is rounded down, not toward zero", dividing(np.floor_divide)),
-        ("the quotient is rounded to nearest", dividing(half_away)),
-        ("the quotient is rounded to nearest", dividing(lambda total, by: np.rint(total / by))),
+        ("the quotient is rounded to nearest, not cut", dividing(half_away)),
+        ("the quotient is rounded to nearest, not cut", dividing(lambda n, by: np.rint(n / by))),
     ])  # fmt: skip
     for real in ("float64", "float32"):
         dtype = DTYPES[real]
@@ -282,7 +282,7 @@ def maximum_mistakes(backward: bool) -> Iterator[Mistake]:
         return
     fix = "give all of a window's gradient to its first maximum"
     yield from mistakes("gradient", "tie", "pool.backward.2", fix, [
-        ("equal maxima share a window's gradient",
+        ("a window's gradient is split among equal maxima",
          {"shares": lambda chosen, equal: equal / equal.sum(axis=-1, keepdims=True)}),
         ("each of equal maxima gets all of a window's gradient",
          {"shares": lambda chosen, equal: equal}),

@@ -206,7 +206,7 @@ def _adaptive_windows() -> Iterator[Mistake]:
          _moved(lambda a, _, stop: (np.minimum(-(-a.i * a.n // a.m), stop - 1), stop))),
         ("the start of a window is rounded up, not down",
          _moved(lambda a, _, stop: (-(-a.i * a.n // a.m), stop))),
-        ("the ends of a window are rounded to nearest",
+        ("the ends of a window are rounded to nearest, not outward",
          {"bounds": lambda a: (rounded(a, 0), rounded(a, 1))}),
     ])  # fmt: skip
     off = "so one that is a whole number can land on the next element"

@@ -85,7 +85,9 @@ def of_integers(lab: Lab, trial: Trial) -> Diagnosis | None:
     if case.operator.witnessed:
         fix = "use PyTorch's fixed point (opconform spec resize.uint8)"
     why = Explanation(
-        "integer-rounding", "the taps are right, but integers are rounded otherwise", fix
+        "integer-rounding",
+        "integer results are rounded differently, though the same sources are read",
+        fix,
     )
     if is_rounding(trial):
         return Diagnosis(why, True, measured="no value is off by more than 2")
@@ -94,9 +96,9 @@ def of_integers(lab: Lab, trial: Trial) -> Diagnosis | None:
     exact, (low, high) = bound.forward(widen(trial.x), tables(plan)).exact, saturation(got.dtype)
     is_near = np.abs(widen(got) - exact.clip(low, high)) <= 2
     if is_near.all():
-        return Diagnosis(why, True, measured="it gives the exact result, rounded only once")
+        return Diagnosis(why, True, measured="no value is more than 2 from what floats would give")
     if (is_near | (exact < low) | (exact > high)).all():
-        summary = "the taps are right, but a result beyond the dtype's range does not saturate"
+        summary = "a result beyond the dtype's range does not saturate"
         return Diagnosis(replace(why, summary=summary), True)
     return sums.integer_overflow(lab, trial)
 

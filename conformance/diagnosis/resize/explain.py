@@ -66,9 +66,9 @@ def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
         return None
     if unknown and (read := tables.analyse(lab, unknown[0])) and read.why.cause == "coordinate":
         fix = formula(lowered(trial.case).convention, by_scale=True)
-        summary = f"it is right by size, but by scale_factor, {read.why.summary}"
+        summary = f"given a scale_factor in place of a size, {read.why.summary}"
         return replace(read, why=Explanation("scale", summary, fix, "resize.step.1"))
-    summary = "it is right by size, but wrong by scale_factor"
+    summary = "it goes wrong when given a scale_factor in place of a size"
     # A narrow type may hold the step of a size exactly, and not that of a scale.
     follows = ("precision", "coordinate", "border", "scale")
     why = Explanation("scale", summary, "", "resize.step.1", "unknown", follows)
@@ -156,7 +156,7 @@ def _own_sizes(lab: Lab, trial: Trial) -> Diagnosis | None:
         if lab.fails(squared := square(case, pair)):
             return Search.of(lab).fit(lab.trial(squared)) or tables.analyse(lab, squared)
     if _mixes_axes(lab, trial):
-        summary = "it is right when all axes have the same sizes, and wrong when they differ"
+        summary = "it goes wrong once the axes have different sizes"
         return Diagnosis(Explanation("axes-mixed", summary, follows=("axes-mixed",)))
     if all(max(pair) <= impulses.LONGEST for pair in pairs(case).values()):
         return tables.analyse(lab, case)

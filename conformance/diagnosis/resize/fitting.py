@@ -137,7 +137,7 @@ def _wrong_weights(reading: Reading, axis: Axis) -> Diagnosis | None:
         # Any two weights that sum to 1 are those of a line, at some coordinate.
         is_ambiguous = axis.steps.taps == 2 and (np.floor(centres) == np.floor(c)).mean() > 0.9
         if miss <= 2 * noise and not is_ambiguous:
-            summary = "the filter is right, but it stands at the wrong coordinates"
+            summary = "it samples at the wrong coordinates"
             return Diagnosis(Explanation("coordinate", summary, formula(right)))
     sums = weights[rows].sum(axis=1)
     spread = (

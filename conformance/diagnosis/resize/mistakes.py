@@ -94,7 +94,7 @@ def _filters(right: Convention) -> Iterator[_Named]:
             ("lobes", f"the filter has {n} lobes", replace(right, lobes=n)) for n in (2, 3, 4, 5)
         ]
     if right.filter is Filter.BINS:
-        summary = "sources count by the share of them that is covered, not in full"
+        summary = "a source that is partly covered counts in part, where PyTorch counts it in full"
         known.append(("coverage", summary, replace(right, filter=Filter.COVERAGE)))
     summary = "antialias is ignored" if right.antialias else "it antialiases, though not asked to"
     for a in (right.cubic_a, -0.75, -0.5):

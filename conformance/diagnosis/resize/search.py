@@ -20,7 +20,7 @@ _NEAREST_MISSES = 2
 _FEWEST_FOR_A_MODE = 4
 # After so many searches of a cell have found nothing, pairs of mistakes are no longer tried.
 _MOST_IN_VAIN = 3
-_MEASURED = "PyTorch's steps with this mistake give your output"
+_MEASURED = "PyTorch's steps with this mistake give the same output"
 
 
 def _observed(lab: Lab, trial: Trial) -> Observation | None:
