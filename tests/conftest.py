@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from kernels.switchable import KNOWN, PADS, padding, save
+from opconform import console
 from opconform.cli import main
 from opconform.conformance.judging.invocation import InProcess
 from opconform.conformance.judging.judge import Judge
@@ -25,6 +26,8 @@ pytest_plugins = ["markers"]
 
 # Saved runs that are compared must have one date, also at midnight. This is 2023-11-14.
 os.environ["SOURCE_DATE_EPOCH"] = "1700000000"
+# Nor may what a command prints depend on how long it takes.
+console.PAUSES = (86_400.0,)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -1,11 +1,14 @@
 """The options that several commands share."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
+
+from opconform import console
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -26,13 +29,16 @@ def together(*options: Decorator) -> Decorator:
 
 
 def progress(steps: Iterable[Any], name: str, count: int) -> Iterable[Any]:
-    """A bar on standard error, if that is a terminal."""
-    from tqdm import tqdm
-
+    """On standard error: a bar if that is a terminal, and otherwise a line now and then."""
     from opconform.reports.wording import plain
 
+    if not (sys.stderr and sys.stderr.isatty()):
+        return console.logged(steps, plain(name), count)
+
+    from tqdm import tqdm
+
     shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
-    return tqdm(steps, plain(name), count, leave=False, disable=None, bar_format=shape)
+    return tqdm(steps, plain(name), count, leave=False, bar_format=shape)
 
 
 def default_jobs() -> int:
