@@ -43,6 +43,7 @@ from opconform.conformance.workers.worker import Worker
 from opconform.errors import Stopped, UsageError
 from opconform.implementations.loading.source import Source
 from opconform.spec.answers import ALLOWANCES, Standing
+from opconform.spec.operators import OPERATORS
 
 # Wraps the finished batches of a target, given its name and their number, to show progress.
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
@@ -128,6 +129,12 @@ def _is_declined(case: Case, judgement: Judgement) -> bool:
     return has_answer and not (judgement.computed or judgement.fails)
 
 
+def _unselected(operators: Iterable[str], plan: Plan) -> list[str]:
+    selected = {cell.op for cell in plan.cells}
+    kinds = {OPERATORS[op].witnessed for op in selected}  # --convention has operators of its own
+    return [op for op in operators if op not in selected and OPERATORS[op].witnessed in kinds]
+
+
 def _subject(source: Source, options: RunOptions, **facts: Any) -> Subject:
     command = ["opconform", "check", *source.arguments, *options.arguments]
     return Subject(
@@ -170,6 +177,8 @@ class Loaded:
             sampled_from=self.plan.sampled_from,
             sampled=self.plan.sampled,
             shard=shard,
+            keywords=selection.expression.text if selection.expression else None,
+            unselected=_unselected(self.offer.operators, whole) if selection.expression else [],
         )
 
     def _scout(self, cases: Sequence[Case]) -> list[bool]:

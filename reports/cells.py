@@ -36,8 +36,8 @@ def _changed(name: str, target: TargetRun, changes: list[Change], findings: list
 
 def of_cell(target: TargetRun, cell: CellCounts) -> Result:
     name, places = name_of(cell), {share.finding for share in cell.shares}
-    found = [each for each in wording.listed(target) if each.place in places]
-    texts = [terminal.finding(target.name, each.finding) for each in found if not each.known]
+    found = [each for each in wording.listed(target) if each.place in places] if places else []
+    texts = [terminal.listed(target, each) for each in found if not each.known]
     if cell.searched:
         texts += filter(None, [search_text.pinning(target, places)])
     gate, lots = target.gate, {cell.name} if cell.searched else cell.lots.keys()

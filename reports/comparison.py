@@ -66,7 +66,7 @@ def _target(before: TargetRun, now: TargetRun, old: Run) -> tuple[list[str], boo
         cells = counted(apart + gate.outdated, "cell")
         lines.append(f"  The two runs did not have the same cases in {cells}.")
     shown = {c.finding for c in gate.changes if c.kind is not Kind.SHRUNK} - {None}
-    findings = [terminal.finding(name, each) for n, each in enumerate(now.findings) if n in shown]
+    findings = [terminal.listed(now, each) for each in wording.listed(now) if each.place in shown]
     return ["\n".join(lines), *findings], bool(
         gate.changes or apart or before.unfinished or now.unfinished
     )

@@ -6,7 +6,7 @@ import jinja2
 
 from opconform import __version__
 from opconform.conformance.results.record import today
-from opconform.reports import terms, wording
+from opconform.reports import pictures, terms, wording
 
 
 def _printable(value: Any) -> Any:
@@ -23,11 +23,10 @@ def render(template: str, *, title: str, date: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals |= {"pictures": pictures, "terms": terms, "wording": wording}
     return environment.get_template(template).render(
         title=wording.plain(title),
         dated=f"Run on {date}" if date else f"Written on {today()}, from a run that has no date",
         version=__version__,
-        terms=terms,
-        wording=wording,
         **values,
     )

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 from xml.etree import ElementTree
 
-from opconform.conformance.results.record import Run
+from opconform.conformance.results.record import Environment, Run
 from opconform.conformance.sweep.run import Sweep
 from opconform.reports import cells, sweep_text
 from opconform.reports.wording import plain
@@ -16,11 +16,8 @@ def _totals(states: Mapping[Any, int]) -> dict[str, str]:
     return {"tests": str(sum(states.values())), "failures": str(states["failed"]), "errors": "0"}
 
 
-def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
-    suites = [(t.name, run.environment, list(cells.results(t))) for t in run.targets] if run else []
-    suites += [
-        (sweep.target, sweep.environment, list(sweep_text.results(sweep))) for sweep in sweeps
-    ]
+def document(suites: Sequence[tuple[str, Environment, list[cells.Result]]]) -> str:
+    """Each suite has a name, and a test for each result."""
     every = Counter(result.state for _, _, results in suites for result in results)
     root = ElementTree.Element("testsuites", _totals(every), name="opconform")
     for name, environment, results in suites:
@@ -43,3 +40,11 @@ def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
                 said.text = result.text
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}'
+
+
+def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
+    suites = [(t.name, run.environment, list(cells.results(t))) for t in run.targets] if run else []
+    suites += [
+        (sweep.target, sweep.environment, list(sweep_text.results(sweep))) for sweep in sweeps
+    ]
+    return document(suites)

@@ -1,17 +1,20 @@
-"""What the page draws: shaded tables of numbers, and the map of a sweep."""
+"""What the page draws of a finding: shaded tables of numbers."""
 
-import itertools
+import cmath
 import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from opconform.conformance.diagnosis.finding import Grid, Picture
-from opconform.conformance.sweep.families import pairing
-from opconform.conformance.sweep.run import Sweep
 
 # A difference below this share of the largest is rounding, beside the fault that is shown.
 _SLIGHT = 1e-3
+_DIGITS = range(3, 18)
+
+# An int, a float or a complex. None is one of NaN and Inf, in an old run that does not say which.
+_Number: TypeAlias = complex | None
 
 
 @dataclass(frozen=True)
@@ -24,84 +27,99 @@ class Square:
     differs: bool
 
 
-def _numbers(*grids: Grid) -> list[float]:
-    return [value for grid in grids for row in grid for value in row if value is not None]
+def _read(value: float | str | None) -> _Number:
+    if not isinstance(value, str):
+        return value
+    try:
+        if re.fullmatch(r"-?\d{1,20}", value):
+            return int(value)
+        return complex(value) if "j" in value else float(value)
+    except ValueError:
+        return None
 
 
-def _minus(got: float | None, expected: float | None) -> float | None:
+def _size(value: complex) -> float:
+    """Unlike abs, it cannot overflow."""
+    return max(abs(value.real), abs(value.imag))
+
+
+def _finite(values: Iterable[_Number]) -> list[complex]:
+    return [value for value in values if value is not None and cmath.isfinite(value)]
+
+
+def _minus(got: _Number, expected: _Number) -> _Number:
+    """None if they differ by no finite number."""
+    if repr(got) == repr(expected):
+        return 0
     if got is None or expected is None:
-        return 0.0 if got is expected else None
-    return got - expected if math.isfinite(got - expected) else None
+        return None
+    if isinstance(got, int) or isinstance(expected, int):  # past what a float holds
+        whole = [int(each.real) for each in _finite([got, expected]) if each == each.real // 1]
+        return whole[0] - whole[1] if len(whole) == 2 else None
+    return got - expected if cmath.isfinite(got - expected) else None
 
 
-def _value(value: float) -> str:
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+def _text(value: _Number, digits: int) -> str:
+    if value is None:
+        return "n/f"
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, float) and 1000 <= abs(value) < 1e6 and digits == _DIGITS[0]:
+        return f"{value:.0f}"
+    return f"{value:.{digits}g}"
 
 
-def _weight(value: float) -> str:
-    return re.sub(r"^(-?)0\.", r"\1.", f"{round(value, 2):.3g}") if value else ""
+def _weight(value: _Number, digits: int) -> str:
+    if not isinstance(value, float):
+        return _text(value, digits)
+    return re.sub(r"^(-?)0\.", r"\1.", f"{round(value, digits - 1):.{digits}g}") if value else ""
+
+
+def _wrong(pairs: list[tuple[_Number, _Number]]) -> list[bool]:
+    gaps = [_minus(got, expected) for expected, got in pairs]
+    # Beside a NaN or Inf that is wrong, only a difference that is plain to see is no rounding.
+    scale = _finite(expected for expected, _ in pairs) if None in gaps else []
+    largest = max(map(_size, _finite(gaps) + scale), default=0.0)
+    if not largest and None not in gaps:  # all that can differ is the sign of a zero
+        return [expected == got and _text(expected, 3) != _text(got, 3) for expected, got in pairs]
+    return [gap is None or _size(gap) > _SLIGHT * largest for gap in gaps]
+
+
+def _flat(grid: Grid) -> list[_Number]:
+    return [_read(value) for row in grid for value in row]
 
 
 def panels(picture: Picture, weights: bool) -> list[list[list[Square]]]:
     """What was expected, what the target gave, and the second less the first.
 
-    `weights` are mostly zero and below one, so they are written short.
+    Two values that differ get the digits that tell them apart. `weights` are mostly zero and below
+    one, so they are written short. There are no panels if they would show no difference.
     """
-    rows = zip(picture.got, picture.expected, strict=False)
-    difference = [list(map(_minus, got, expected)) for got, expected in rows]
-    largest = max(map(abs, _numbers(difference)), default=0.0)
-    wrong = {
-        (y, x)
-        for y, row in enumerate(difference)
-        for x, value in enumerate(row)
-        if value is None or abs(value) > _SLIGHT * largest
-    }
+    pairs = list(zip(_flat(picture.expected), _flat(picture.got), strict=False))
+    wrong, written = _wrong(pairs), _weight if weights else _text
+    if not any(wrong):
+        return []
+    largest = max(map(_size, _finite(_minus(got, each) for each, got in pairs)), default=0.0)
     # Halves, since the span of two finite numbers can overflow.
-    halves = [value / 2 for value in _numbers(picture.expected)] or [0.0]
+    halves = [value.real / 2 for value in _finite(expected for expected, _ in pairs)] or [0.0]
     low, span = min(halves), max(halves) - min(halves)
 
-    def square(value: float | None, signed: bool, differs: bool) -> Square:
+    def square(value: _Number, digits: int, differs: bool) -> Square:
         if value is None:
-            return Square("n/f", "not finite", 0.0, differs)
-        if signed:
-            text, shade = (f"{value:+.2g}", abs(value) / largest) if differs else ("", 0.0)
+            return Square("n/f", "NaN or Inf", 0.0, differs)
+        shade = (value.real / 2 - low) / span if span and math.isfinite(value.real) else 0.0
+        return Square(written(value, digits), repr(value), round(min(max(shade, 0), 1), 2), differs)
+
+    def squares(expected: _Number, got: _Number, differs: bool) -> tuple[Square, Square, Square]:
+        telling = (n for n in _DIGITS if not differs or written(expected, n) != written(got, n))
+        digits, gap = next(telling, _DIGITS[0]), _minus(got, expected)
+        if differs and gap:
+            third = Square(f"{gap:+.2g}", repr(gap), round(_size(gap) / largest, 2), True)
         else:
-            text = _weight(value) if weights else _value(value)
-            shade = min(max((value / 2 - low) / span, 0), 1) if span else 0.0
-        return Square(text, repr(value), round(shade, 2), differs)
+            third = Square("\N{NOT EQUAL TO}" * differs, "", 0.0, differs)
+        return square(expected, digits, differs), square(got, digits, differs), third
 
-    return [
-        [
-            [square(value, grid is difference, (y, x) in wrong) for x, value in enumerate(row)]
-            for y, row in enumerate(grid)
-        ]
-        for grid in (picture.expected, picture.got, difference)
-    ]
-
-
-def _path(pairs: Iterable[tuple[int, int]]) -> str:
-    """An SVG path with a rectangle for each stretch of a row."""
-    stretches = itertools.groupby(enumerate(sorted(pairs)), lambda p: (p[1][0], p[1][1] - p[0]))
-    found = ([pair for _, pair in stretch] for _, stretch in stretches)
-    return "".join(f"M{s[0][1]} {s[0][0]}h{len(s)}v1h-{len(s)}z" for s in found)
-
-
-@dataclass(frozen=True)
-class Map:
-    """A row for each input length from 1 to `last`, and a column from `first` to `last`."""
-
-    across: str
-    first: int
-    last: int
-    paths: dict[str, str]
-
-
-def sweep_map(sweep: Sweep, key: str) -> Map:
-    mode, shown = sweep.modes[key], pairing(key, sweep.convention)
-    kinds = {
-        "diverges": set(mode.failing) - set(mode.crashed),
-        "excused": set(mode.excused),
-        "crashed": set(mode.crashed),
-    }
-    paths = {kind: _path(pairs) for kind, pairs in kinds.items() if pairs}
-    return Map(shown.second, -sweep.max if shown.signed else 1, sweep.max, paths)
+    every = [squares(*pair, differs) for pair, differs in zip(pairs, wrong, strict=True)]
+    width = max(map(len, picture.expected))
+    rows = [every[start : start + width] for start in range(0, len(every), width)]
+    return [[[each[panel] for each in row] for row in rows] for panel in range(3)]

@@ -93,6 +93,6 @@ def render(found: Comparison, examples: Sequence[Example]) -> str:
         title=f"{found.port.name} {preprocess_text.verdict(found)}",
         date=today(),
         found=found,
-        pictures={each.step: list(panels(each)) for each in examples},
+        panels={each.step: list(panels(each)) for each in examples},
         text=preprocess_text,
     )

@@ -32,7 +32,7 @@ def _pairs(sweep: Sweep, key: str, pairs: list[tuple[int, int]]) -> str:
     return ", ".join([*shown, "..."] if len(pairs) > most else shown)
 
 
-def _heading(sweep: Sweep) -> str:
+def heading(sweep: Sweep) -> str:
     variant, environment = sweep.variant, sweep.environment
     parts = [
         f"every pair up to {sweep.max}",
@@ -47,7 +47,8 @@ def _heading(sweep: Sweep) -> str:
     return plain(f"opconform {environment.opconform} against {against}: {what}")
 
 
-def _grid(sweep: Sweep) -> str:
+def by_mode(sweep: Sweep) -> tuple[list[str], list[tuple[str, ...]]]:
+    """The headings and the rows of a table."""
     modes = sweep.modes.values()
     columns = {
         "pairs": [mode.pairs for mode in modes],
@@ -61,8 +62,16 @@ def _grid(sweep: Sweep) -> str:
     }
     shown = {name: each for name, each in columns.items() if any(each) or name == "diverging"}
     smallest = [_pairs(sweep, key, mode.failing) for key, mode in sweep.modes.items()]
-    rows = {"mode": list(map(plain, sweep.modes)), **shown}
-    return tabulate(rows | ({"smallest": smallest} if any(smallest) else {}), "keys", intfmt=",")
+    found = {"mode": list(map(plain, sweep.modes))}
+    found |= {name: [f"{count:,}" for count in counts] for name, counts in shown.items()}
+    found |= {"smallest": smallest} if any(smallest) else {}
+    return list(found), list(zip(*found.values(), strict=True))
+
+
+def _grid(sweep: Sweep) -> str:
+    headers, rows = by_mode(sweep)
+    align = ["left" if name in ("mode", "smallest") else "right" for name in headers]
+    return tabulate(rows, headers, disable_numparse=True, colalign=align if rows else None)
 
 
 def _legends(sweep: Sweep) -> str:
@@ -104,7 +113,7 @@ def _gate(sweep: Sweep) -> Iterator[str]:
     yield "\n".join(lines)
 
 
-def _outcome(sweep: Sweep) -> str:
+def _verdict(sweep: Sweep) -> str:
     name, modes = plain(sweep.target), sweep.modes.values()
     checked = counted(sum(mode.checked for mode in modes), "pair")
     failing = f"{sum(len(mode.failing) + mode.not_run for mode in modes):,} of {checked}"
@@ -113,7 +122,7 @@ def _outcome(sweep: Sweep) -> str:
     if sweep.computed_nothing:
         return f"{name} computed no pair at all, which fails the sweep."
     if sweep.gated and sweep.status:
-        return f"{name} {wording.outcome(sweep.gated)}"
+        return f"{name} {wording.verdict(sweep.gated)}"
     if sweep.status:
         return f"{name} diverges: {failing}."
     idle = sum(mode.computed_nothing for mode in modes)
@@ -121,6 +130,12 @@ def _outcome(sweep: Sweep) -> str:
     if sweep.conforms:
         return f"{name} conforms on {checked}.{but}"
     return f"{name} matches its baseline: {failing} diverge as known.{but}"
+
+
+def outcome(sweep: Sweep) -> str:
+    declined = sum(mode.unsupported - mode.partly for mode in sweep.modes.values())
+    left_out = f" Not checked: {counted(declined, 'unsupported pair')}." if declined else ""
+    return _verdict(sweep) + left_out
 
 
 def result(sweep: Sweep) -> str:
@@ -132,28 +147,42 @@ def result(sweep: Sweep) -> str:
     return "DIVERGES" if sweep.status else "as known"
 
 
-def render(sweep: Sweep) -> str:
+def replays(sweep: Sweep) -> list[tuple[str, str]]:
     check, known = ["opconform", "check", *sweep.arguments, *sweep.judging], _known(sweep)
-    replays = [
+    return [
         (key, shlex.join([*check, "--case", mode.example]))
         for key, mode in sweep.modes.items()
         if mode.example and key not in known
     ]
+
+
+def _asides(sweep: Sweep) -> list[str]:
     excused = [
         (key, _pairs(sweep, key, mode.excused), ", ".join(mode.rules))
         for key, mode in sweep.modes.items()
         if mode.excused
     ]
-    blocks = [
-        f"{_heading(sweep)}\n{plain(sweep.target)}: {plain(sweep.about)}",
-        _grid(sweep),
+    return [
         _legends(sweep),
         _unsupported(sweep),
         f"Excused, though not this PyTorch's own result:\n{table(excused)}" if excused else "",
-        f"To see why:\n{table(replays)}" if replays else "",
+    ]
+
+
+def remarks(sweep: Sweep) -> list[str]:
+    """All but the table, the replays and the outcome."""
+    return list(filter(None, [*_asides(sweep), *_gate(sweep), *map(plain, sweep.notes)]))
+
+
+def render(sweep: Sweep) -> str:
+    blocks = [
+        f"{heading(sweep)}\n{plain(sweep.target)}: {plain(sweep.about)}",
+        _grid(sweep),
+        *_asides(sweep),
+        f"To see why:\n{table(rows)}" if (rows := replays(sweep)) else "",
         *_gate(sweep),
         "\n".join(map(plain, sweep.notes)),
-        _outcome(sweep),
+        outcome(sweep),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -166,7 +195,7 @@ def results(sweep: Sweep) -> Iterator[Result]:
         if key in known:
             yield Result(name, "known", plain(known[key]))
         elif failing:
-            message = f"{failing:,} of {counted(mode.pairs, 'pair')} diverge or were not run"
+            message = f"{failing:,} of {counted(mode.checked, 'pair')} diverge or were not run"
             yield Result(name, "failed", message, text)
         elif mode.computed_nothing:
             yield Result(name, "unsupported", "unsupported")
@@ -177,4 +206,4 @@ def results(sweep: Sweep) -> Iterator[Result]:
     elif sweep.computed_nothing:
         yield Result("any-pair", "failed", "the target computed no pair at all")
     elif sweep.gated and sweep.status:
-        yield Result("baseline", "failed", _outcome(sweep), text)
+        yield Result("baseline", "failed", outcome(sweep), text)

@@ -9,11 +9,12 @@ from tabulate import SEPARATING_LINE, tabulate
 from opconform.conformance.diagnosis.finding import Finding
 from opconform.conformance.results.known import Change
 from opconform.conformance.results.record import SEARCHED, Run, TargetRun
-from opconform.reports import search_text, wording
+from opconform.reports import search_text, support, wording
 from opconform.reports.wording import counted, plain
 from opconform.spec.rules import rules
 
 _MOST_COLUMNS = 4
+_MOST_DTYPES = 3
 
 
 def table(rows: Iterable[Iterable[object]], indent: int = 2) -> str:
@@ -48,12 +49,22 @@ def _about(target: TargetRun) -> Iterator[tuple[str, str]]:
         yield "" if number else target.name, line
 
 
-def finding(name: str, found: Finding, label: str = "") -> str:
-    title = plain(
-        f"{label or found.verdict.upper()}  {name}  {', '.join(found.ops)}  {found.cause}"
-    )
-    lines = [f"{title:<64}  {counted(found.cases)}", f"  {wording.summary(found)}"]
-    return "\n".join([*lines, table(wording.details(found))])
+def explained(found: Finding, library: str = "", when: str = "", reason: str = "") -> str:
+    """All of a finding but its title."""
+    rows = [("fault", wording.summary(found)), *wording.details(found, library)]
+    if reason:
+        rows.insert(1, ("reason", reason))
+    return "\n".join(filter(None, [textwrap.indent(when, "  "), table(rows)]))
+
+
+def finding(name: str, found: Finding, label: str = "", library: str = "", when: str = "") -> str:
+    label = label or found.verdict.upper()
+    title = plain(f"{label}  {name}  {wording.some_of(found.ops)}  {found.cause}")
+    return f"{title:<64}  {counted(found.cases)}\n{explained(found, library, when)}"
+
+
+def listed(target: TargetRun, each: wording.Listed) -> str:
+    return finding(target.name, each.finding, each.label, each.library, each.when)
 
 
 def changes(target: TargetRun, some: Sequence[Change]) -> str:
@@ -74,10 +85,10 @@ def accepting(target: TargetRun) -> str:
     return f"To accept this: {plain(target.gate.accept)}"
 
 
-def _gate(target: TargetRun) -> Iterator[str]:
-    if (gate := target.gate) is None:
+def gate(target: TargetRun) -> Iterator[str]:
+    if (held := target.gate) is None:
         return
-    whose = f"{plain(target.name)} in {plain(gate.baseline)}"
+    whose = f"{plain(target.name)} in {plain(held.baseline)}"
     rows = [
         (f"{each.finding.op} {each.finding.cause}", counted(each.finding.cases), text)
         for each in wording.listed(target)
@@ -86,8 +97,8 @@ def _gate(target: TargetRun) -> Iterator[str]:
     if rows:
         yield f"Known of {whose}:\n{table(rows)}"
     lines = list(wording.gate_notes(target))
-    if gate.changes:
-        lines = [f"Changed for {whose}:", changes(target, gate.changes), *lines, accepting(target)]
+    if held.changes:
+        lines = [f"Changed for {whose}:", changes(target, held.changes), *lines, accepting(target)]
     yield "\n".join(lines)
 
 
@@ -116,6 +127,26 @@ def _memory_formats(target: TargetRun) -> str:
     return f"{title}, which is no failure:\n{table(rows)}"
 
 
+def _states(row: support.Row) -> str:
+    parts = []
+    for state, dtypes in row.dtypes.items():
+        is_long = state == support.UNSUPPORTED and len(dtypes) > _MOST_DTYPES
+        parts.append(f"{state}: {counted(len(dtypes), 'dtype') if is_long else ', '.join(dtypes)}")
+    return "; ".join(parts)
+
+
+def _support(target: TargetRun) -> str:
+    """Only the modes in which something is unsupported, since the whole table is long."""
+    modes = {(cell.op, cell.mode) for cell in target.cells if "unsupported" in cell.counts}
+    every = support.rows(target)
+    rows = [(r.op, r.mode, r.ranks, _states(r)) for r in every if (r.op, r.mode) in modes]
+    title = (
+        f"Support of {plain(target.name)}, in the modes in which it declined something "
+        "(opconform report --format support has all):"
+    )
+    return f"{title}\n{table(rows)}" if rows else ""
+
+
 def _whole_cells(run: Run) -> str:
     """Why a gate ran many more cases than the sample that was asked for."""
     sample = run.selection.sample
@@ -131,23 +162,30 @@ def _searches(run: Run) -> Iterator[str]:
             yield "\n".join(lines)
 
 
-def remarks(run: Run) -> Iterator[str]:
-    """What a search did, what was excused or not checked, and what PyTorch itself did."""
-    yield from _searches(run)
-    yield from _asides(run)
-
-
-def _asides(run: Run) -> Iterator[str]:
+def _not_judged(run: Run) -> Iterator[str]:
     yield from (block for some in _in_turn(run) for block in _excused(some))
     for target in run.targets:
         if rows := wording.unsupported(target.unsupported):
             yield f"Unsupported by {plain(target.name)}, so not checked:\n{table(rows)}"
+
+
+def _asides(run: Run) -> Iterator[str]:
     yield from filter(None, map(_memory_formats, run.targets))
     if run.witness:
         departures = [(counted(g.cases), g.reason, g.smallest) for g in run.witness]
         yield f"PyTorch itself left the spec, outside every quirk:\n{table(departures)}"
     if gone := wording.gone(run):
         yield gone
+
+
+def notes(run: Run) -> list[str]:
+    """What a search did, and what else was seen that is no failure."""
+    return [*_searches(run), *_asides(run)]
+
+
+def remarks(run: Run) -> list[str]:
+    """The notes, and what was excused or not checked."""
+    return [*_not_judged(run), *notes(run)]
 
 
 def about(run: Run) -> str:
@@ -159,14 +197,11 @@ def render(run: Run) -> str:
         "\n".join([wording.heading(run), *map(plain, run.notes)]),
         *map(_grid, _in_turn(run)),
         about(run),
+        *_not_judged(run),
+        *map(_support, run.targets),
         *_asides(run),
-        *(
-            finding(target.name, each.finding, each.label)
-            for target in run.targets
-            for each in wording.listed(target)
-            if not each.known
-        ),
-        *(block for target in run.targets for block in _gate(target)),
+        *(listed(target, each) for target, each in wording.ranked(run) if not each.known),
+        *(block for target in run.targets for block in gate(target)),
         *_searches(run),
         _whole_cells(run),
         "\n".join(f"{plain(target.name)} {wording.outcome(target)}" for target in run.targets),

@@ -1,17 +1,27 @@
 """The sentences that every format shares. What a target wrote comes out of here printable."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from opconform.conformance.diagnosis.finding import Finding
 from opconform.conformance.results.known import Change, Entry, Kind
 from opconform.conformance.results.merging import gone_quirks
 from opconform.conformance.results.record import FAILING, VERDICTS, Group, Run, TargetRun
+from opconform.reports import reach, workarounds
 from opconform.spec.operators import OPERATORS
 
 _MOST_CELLS = 3
 _MOST_REASONS = 5
+_MOST_OPERATORS = 3
+_HUGE = 1e15
+# Saved runs of 0.1.0 have this sentence, which reads as praise.
+_REWORDED = {
+    "with antialias, the corners are really aligned": (
+        "with antialias and aligned corners, it drops the half pixel that PyTorch keeps"
+    )
+}
 _CHANGES = {
     Kind.NEW: "a new fault: {fault}, in {now}",
     Kind.NOT_RUN: "{now} not run, after too many crashes or timeouts",
@@ -81,45 +91,75 @@ def about(target: TargetRun) -> Iterator[str]:
     if target.sampled_from:
         drawn = target.cases - target.searched
         yield f"a sample: only {drawn:,} of the {target.sampled_from:,} selected cases"
+    if target.computed < target.checked:
+        rest = target.checked - target.computed
+        yield (
+            f"it computed {counted(target.computed)}; in {rest:,} more, "
+            "it or PyTorch gave no values to compare"
+        )
     facts = []
     if target.compared:
         share = target.identical * 1000 // target.compared / 10
-        facts.append(f"PyTorch's bits in {share:g}% of {counted(target.compared, 'comparison')}")
-    if target.worst_of_bound:
-        facts.append(f"worst error {target.worst_of_bound:.3g} of the bound")
+        facts.append(f"{share:g}% of {counted(target.compared, 'result')} have PyTorch's very bits")
+    # Past the bound, it is that of some failure, whose finding has the error.
+    if 0 < target.worst_of_bound <= 1 and not target.failing:
+        facts.append(f"rounding uses at most {max(target.worst_of_bound, 0.01):.0%} of the bound")
     if target.nan_bits_changed:
-        facts.append(f"NaN bits differ in {counted(target.nan_bits_changed)}")
+        facts.append(
+            f"a NaN has other bits in {counted(target.nan_bits_changed)}, which is allowed"
+        )
     if facts:
         yield "; ".join(facts)
 
 
+def some_of(words: Sequence[str], most: int = _MOST_OPERATORS) -> str:
+    more = len(words) - most
+    return f"{', '.join(words[:most])} and {more} more" if more > 1 else ", ".join(words)
+
+
 def summary(finding: Finding) -> str:
-    return plain(finding.summary + (f" (rule {finding.rule})" if finding.rule else ""))
+    text = _REWORDED.get(finding.summary, finding.summary)
+    return plain(text + (f" (rule {finding.rule})" if finding.rule else ""))
 
 
-def _worst(finding: Finding) -> list[tuple[str, str]]:
+def error(text: str) -> str:
+    """A finding's error, with its large numbers written out."""
+
+    def written(number: re.Match[str]) -> str:
+        size = float(number[1])
+        return f"up to {size:,.0f}" if size < _HUGE else "more than 10^15"
+
+    return re.sub(r"up to (\d(\.\d+)?e\+\d+)", written, text)
+
+
+def _worst(finding: Finding, yours: str) -> list[tuple[str, str]]:
     if (worst := finding.worst) is None:
         return []
-    values = f"at {worst.where}, {worst.expected_by} has {worst.expected} and yours {worst.got}"
+    values = f"at {worst.where}, {worst.expected_by} has {worst.expected} and {yours} {worst.got}"
     return [("worst", worst.id), ("", values)]
 
 
-def details(finding: Finding) -> list[tuple[str, str]]:
-    example = finding.example
+def details(finding: Finding, library: str = "") -> list[tuple[str, str]]:
+    """With the name of a built-in `library`, they are for its user and not for its author."""
+    example, yours, fix = finding.example, library or "yours", finding.fix
+    if library and fix and finding.cause != "unexplained":
+        fix = f"in {library} itself: {fix}"
     rows = [
+        ("operators", ", ".join(finding.ops) if len(finding.ops) > _MOST_OPERATORS + 1 else ""),
         ("only", ", ".join(finding.conditions)),
-        ("error", finding.error),
+        ("error", error(finding.error)),
+        ("workaround", workarounds.of(library, finding)),
         ("smallest", finding.smallest),
         ("call", example.call),
         ("input", example.given),
         *example.operands.items(),
         (example.expected_by, example.expected),
-        ("yours", example.got),
+        (yours, example.got),
         ("where" if example.got else "what", example.detail),
         *(("stderr", line) for line in example.stderr),
         ("measured", example.measured),
-        *_worst(finding),
-        ("fix", finding.fix),
+        *_worst(finding, yours),
+        ("fix", fix),
         ("or", finding.allow),
         ("hidden by", ", ".join(finding.hidden_by)),
         ("replay", finding.replay),
@@ -131,13 +171,16 @@ def details(finding: Finding) -> list[tuple[str, str]]:
 class Listed:
     """A finding, with its entry if the baseline knows it just as it is.
 
-    It is advice if only an edition newer than the baseline's shows it.
+    It is advice if only an edition newer than the baseline's shows it. `places` are the cells that
+    show it, the most usual first. `library` names the target if that is a built-in library.
     """
 
     place: int
     finding: Finding
     known: Entry | None
     is_advice: bool = False
+    places: Sequence[reach.Place] = ()
+    library: str = ""
 
     @property
     def label(self) -> str:
@@ -149,9 +192,18 @@ class Listed:
     def reason(self) -> str:
         return plain(" ".join(self.known.reason.split())) if self.known else ""
 
+    @property
+    def when(self) -> str:
+        return plain(reach.when(self.places))
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool, int]:
+        rarity = self.places[0].rarity if self.places else 0
+        return self.known is not None, self.is_advice, self.finding.verdict == "not_run", rarity
+
 
 def listed(target: TargetRun) -> list[Listed]:
-    """What is not known comes first."""
+    """What is not known comes first, and then what hits the most usual calls."""
     known: dict[int, Entry] = {}
     advice: set[int] = set()
     if gate := target.gate:
@@ -163,11 +215,18 @@ def listed(target: TargetRun) -> list[Listed]:
                 # Its cases are pinned, though by the entries of an earlier diagnosis.
                 unnamed = Entry(op=found.op, verdict=found.verdict, cause=found.cause, cells={})
                 known[place] = unnamed if entry is None else gate.known.entries[entry]
+    places, library = reach.places(target), workarounds.library(target)
     every = (
-        Listed(place, each, known.get(place), place in advice)
+        Listed(place, each, known.get(place), place in advice, places.get(place, ()), library)
         for place, each in enumerate(target.findings)
     )
-    return sorted(every, key=lambda each: (each.known is not None, each.is_advice))
+    return sorted(every, key=lambda each: each.rank)
+
+
+def ranked(run: Run) -> list[tuple[TargetRun, Listed]]:
+    """The findings of all targets, in one order."""
+    every = [(target, each) for target in run.targets for each in listed(target)]
+    return sorted(every, key=lambda pair: pair[1].rank)
 
 
 def change(target: TargetRun, change: Change) -> str:
@@ -250,32 +309,56 @@ def result(target: TargetRun) -> str:
     return ["conforms" if target.conforms else "as known", "CHANGED", "OUTDATED"][target.status]
 
 
-def outcome(target: TargetRun) -> str:
-    """What follows the target's name in the last line."""
-    gate, failing = target.gate, f"{target.failing:,} of {counted(target.cases)}"
+def left_out(target: TargetRun) -> str:
+    """What a verdict does not cover, as a sentence. Empty if it covers all that is offered."""
+    parts = []
+    if declined := target.counts["unsupported"]:
+        parts.append(f"{counted(declined)} that it declined as unsupported")
+    if not_run := target.counts["not_run"]:
+        parts.append(f"{counted(not_run)} that could not be run")
+    if target.sampled_from and not target.shard:
+        rest = target.sampled_from - target.cases + target.searched
+        parts.append(f"{counted(rest)} outside the sample")
+    if target.keywords:
+        whole = f", with all of {some_of(target.unselected)}" if target.unselected else ""
+        parts.append(f'what -k "{target.keywords}" leaves out{whole}')
+    if target.shard and target.shard.count > 1:
+        parts.append("the other shards")
+    return plain(f"Not checked: {'; '.join(parts)}.") if parts else ""
+
+
+def verdict(target: TargetRun) -> str:
+    """What follows the target's name in the last line. It counts only the cases that ran."""
+    gate, checked = target.gate, counted(target.checked)
+    failed = f"{target.failed:,} of {checked}"
     if target.unfinished:
-        return f"is unfinished: the run was stopped, and {failing} that were judged fail."
+        return f"is unfinished: the run was stopped, and {failed} that were judged fail."
     if target.is_idle and (gate or not target.failing):
         return "computed no case at all, which fails the run."
     if gate and target.status == 2:
         return "cannot be held to its baseline, which was recorded on other cases."
     if gate and gate.changes:
         return f"differs from its baseline: {counted(len(gate.changes), 'change')}."
-    if gate and (advice := sum(gate.advice)):
-        known = target.failing - advice
-        return f"matches its baseline: {failing} fail, {known:,} as known and {advice:,} as advice."
+    if gate and (advice := min(sum(gate.advice), target.failed)):
+        known = target.failed - advice
+        return f"matches its baseline: {failed} fail, {known:,} as known and {advice:,} as advice."
     if gate and target.computed_nothing:
         return "computed no case, since these are all unsupported, as its baseline records."
+    if gate and target.failing:
+        return f"matches its baseline: {failed} fail as known."
     if target.failing:
         return (
-            f"matches its baseline: {failing} fail as known." if gate else f"diverges: {failing}."
+            f"diverges: {failed}." if target.failed else "could not run all, which fails the run."
         )
     if not target.cases:
         return "has no case in this shard."
-    checked = counted(target.cases - target.counts["unsupported"])
     if not target.computed:
         return f"conforms on {checked}, but no value was checked: PyTorch has no result for these."
     declined = {cell.op for cell in target.cells if "unsupported" in cell.counts}
     declined -= {cell.op for cell in target.cells if cell.computed}
     but = f" It declined every valid call of {', '.join(sorted(declined))}." if declined else ""
     return f"conforms on {'a sample of ' if target.sampled_from else ''}{checked}.{but}"
+
+
+def outcome(target: TargetRun) -> str:
+    return f"{verdict(target)} {left_out(target)}".strip()

@@ -15,7 +15,6 @@ from opconform.conformance.judging.difference import show
 from opconform.conformance.judging.invocation import Caller
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.judgement import Judgement
-from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array
 
 _WHOLE = 16
@@ -45,7 +44,7 @@ def _whole(values: Array) -> str:
 
 
 def _plane(expected: Array, got: Array, where: tuple[int, ...]) -> Picture:
-    planes = [np.atleast_2d(widen(each[where[:-2]].real)) for each in (expected, got)]
+    planes = [np.atleast_2d(each[where[:-2]]) for each in (expected, got)]
     caption = f"The plane at {list(where[:-2])}" if len(where) > 2 else "The result"
     return picture(caption, planes[0], planes[1], (0, 0, *where)[-2:])
 

@@ -15,8 +15,9 @@ CAUSES = (
     *("crash", "timeout", "unexplained"),
 )
 
-# Rows of numbers. None stands for NaN and Inf, which JSON cannot hold.
-Grid: TypeAlias = list[list[float | None]]
+# Rows of numbers. Those that a float of JSON cannot hold are text, such as "-inf" or "(1+2j)". In
+# an old run, None stands for any that is not finite.
+Grid: TypeAlias = list[list[float | str | None]]
 
 
 @dataclass(frozen=True, kw_only=True)

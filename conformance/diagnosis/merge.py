@@ -102,7 +102,7 @@ def _hidden_by(parts: Sequence[Part], cause: str) -> list[str]:
     return family_of(parts[0].op).hidden_by(cause, spared)
 
 
-def _error(parts: Sequence[Part]) -> str:
+def error_of(parts: Sequence[Part]) -> str:
     """In the dtype of the example, since errors in different dtypes do not compare."""
     largest, share = (
         max(getattr(p, name) for p in parts) for name in ("largest_error", "of_bound")
@@ -189,7 +189,7 @@ def _finding(
         rule=why.rule or example.rule,
         conditions=_conditions(parts, cells, every),
         hidden_by=_hidden_by(parts, why.cause),
-        error=_error([part for part in own if part.dtype == best.dtype]),
+        error=error_of([part for part in own if part.dtype == best.dtype]),
         fix=_fix(own, best),
         allow=_allow(parts, why, cases),
         smallest=example.id,

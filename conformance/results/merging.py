@@ -97,9 +97,10 @@ def side_by_side(runs: Sequence[Named]) -> Run:
         where = f"; PyTorch {run.environment.torch}, Python {run.environment.python}"
         for target in run.targets:
             name = f"{target.name} ({label})" if names[target.name] > 1 else target.name
-            targets.append(
-                replace(target, name=name, about=target.about + (where if differ else ""))
-            )
+            about = target.about + (where if differ else "")
+            # An old run has its -k only in the selection, of which the first alone is kept.
+            keywords = target.keywords if run.mixed else run.selection.keywords
+            targets.append(replace(target, name=name, about=about, keywords=keywords))
     strict = [target.name for target in targets if target.strict]
     if 0 < len(strict) < len(targets):
         notes.append(f"Judged with --strict, unlike the others: {', '.join(strict)}.")

@@ -84,6 +84,16 @@ class Totals:
     def failing(self) -> int:
         return sum(self.counts.get(verdict, 0) for verdict in FAILING)
 
+    @property
+    def checked(self) -> int:
+        """The cases that were neither declined nor given up."""
+        return self.cases - self.counts.get("unsupported", 0) - self.counts.get("not_run", 0)
+
+    @property
+    def failed(self) -> int:
+        """Those of the checked cases that fail."""
+        return self.failing - self.counts.get("not_run", 0)
+
 
 @dataclass(frozen=True, kw_only=True)
 class CellCounts(Totals):
@@ -91,7 +101,8 @@ class CellCounts(Totals):
 
     `layouts` has the counts of each layout. A `partial` cell was not run whole. `earlier` has
     the editions that see less of the cell, the oldest first. The fresh cases of a search are
-    counted in `searched` cells of their own, which have no lots.
+    counted in `searched` cells of their own, which have no lots. `ranks` has the counts of each
+    number of axes, without the calls that were rightly refused; an old run lacks it.
     """
 
     op: str
@@ -103,6 +114,7 @@ class CellCounts(Totals):
     shares: list[Share]
     earlier: list[Earlier] = field(default_factory=list)
     searched: bool = False
+    ranks: dict[str, dict[str, int]] | None = None
 
     @property
     def name(self) -> str:
@@ -130,7 +142,8 @@ class Subject:
     `command` checks it again, and `lacking` has the selected operators that it does not offer.
     `edition` is that of the suite. An `unfinished` target was stopped before all its cases ran.
     A `strict` one was excused nothing. `sampled` has the ids of each lot of its sample, also of
-    those that -k or a shard left out.
+    those that -k or a shard left out. `keywords` is its -k, and `unselected` has the operators that
+    it offers and that leaves out.
     """
 
     name: str
@@ -143,6 +156,8 @@ class Subject:
     unfinished: bool = False
     strict: bool = False
     sampled: dict[str, list[str]] = field(default_factory=dict)
+    keywords: str | None = None
+    unselected: list[str] = field(default_factory=list)
 
     @property
     def version(self) -> str:

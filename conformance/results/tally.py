@@ -24,6 +24,8 @@ from opconform.conformance.results.record import (
 )
 from opconform.conformance.selection.plan import Batch
 
+_ByKey = dict[str, dict[str, int]]
+
 
 def _elements(case: Case) -> int:
     return case.elements if all(case.shape) else 0
@@ -99,9 +101,11 @@ def _counts(cell: Cell, judged: Sequence[tuple[Case, Judgement]], **more: Any) -
                 by_reason[why].append(case)
         return [_group(why, cases) for why, cases in sorted(by_reason.items())]
 
-    layouts = defaultdict(list)
+    layouts, ranks = defaultdict(list), defaultdict(list)
     for case, judgement in judged:
-        layouts[case.layout].append(judgement.verdict.value)
+        layouts[case.layout].append(verdict := judgement.verdict.value)
+        if judgement.computed or verdict not in ("pass", "excused"):
+            ranks[len(case.shape)].append(verdict)
     return CellCounts(
         op=cell.op,
         mode=cell.mode,
@@ -119,6 +123,7 @@ def _counts(cell: Cell, judged: Sequence[tuple[Case, Judgement]], **more: Any) -
         nan_bits_changed=sum(each.nan_bits_changed for each in judgements),
         worst_of_bound=max(each.of_bound for each in judgements),
         layouts={layout: _counted(verdicts) for layout, verdicts in sorted(layouts.items())},
+        ranks={str(rank): _counted(verdicts) for rank, verdicts in sorted(ranks.items())},
         **more,
     )
 
@@ -167,6 +172,10 @@ def _added(first: Mapping[str, int], second: Mapping[str, int]) -> dict[str, int
     return dict(sorted((Counter(first) + Counter(second)).items()))
 
 
+def _added_by_key(first: _ByKey, second: _ByKey) -> _ByKey:
+    return {key: _added(first.get(key, {}), second.get(key, {})) for key in sorted(first | second)}
+
+
 def _origin(part: Part) -> Hashable:
     """What a part of the matrix has in common with its copies in a search."""
     return part.op, part.mode, part.dtype, part.verdict, part.explanation, part.example.id
@@ -192,14 +201,14 @@ def searched(
     now = _counts(cell, judged, partial=False, lots={}, shares=list(shares), searched=True)
     if before is None:
         return now
-    layouts = {
-        layout: _added(before.layouts.get(layout, {}), now.layouts.get(layout, {}))
-        for layout in sorted({*before.layouts, *now.layouts})
-    }
     totals = _totals([before, now])
     totals["counts"] = _added(before.counts, now.counts)
     return replace(
-        now, **totals, layouts=layouts, shares=reduce(_with_share, shares, before.shares)
+        now,
+        **totals,
+        layouts=_added_by_key(before.layouts, now.layouts),
+        ranks=_added_by_key(before.ranks or {}, now.ranks or {}),
+        shares=reduce(_with_share, shares, before.shares),
     )
 
 

@@ -1,7 +1,10 @@
 """Every pair of sizes up to a limit, in each mode."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import TypeAlias
 
 from opconform.conformance import matrix
 from opconform.conformance.cases.ids import case_id
@@ -20,6 +23,14 @@ from opconform.implementations.loading.source import Source
 
 FORMAT = 1
 
+Stretch: TypeAlias = tuple[int, int, int]
+
+
+def stretches(pairs: Iterable[Pair]) -> list[Stretch]:
+    groups = groupby(enumerate(sorted(pairs)), lambda p: (p[1][0], p[1][1] - p[0]))
+    found = ([pair for _, pair in group] for _, group in groups)
+    return [(*each[0], each[-1][1]) for each in found]
+
 
 @dataclass(kw_only=True)
 class Swept:
@@ -29,7 +40,9 @@ class Swept:
     parts of it, and `rules` are those that excused any. `example` is the case id of the smallest
     pair that is not excused. `refused` counts the pairs that PyTorch refuses, and that the target
     did not compute either. `partly` counts the unsupported pairs of which it computed some case,
-    and `reason` says why the smallest unsupported pair is so.
+    and `reason` says why the smallest unsupported pair is so. `unchecked` has where the
+    `unsupported`, `partly`, `not_run` and `refused` pairs lie, each stretch as an input length and
+    its first and last second number. An old sweep lacks it.
     """
 
     pairs: int = 0
@@ -43,6 +56,7 @@ class Swept:
     example: str = ""
     partly: int = 0
     reason: str = ""
+    unchecked: dict[str, list[Stretch]] = field(default_factory=dict)
 
     @property
     def checked(self) -> int:
@@ -107,6 +121,14 @@ class Sweep:
         return self.gated.status if self.gated else int(not self.conforms)
 
 
+def _unchecked(result: Result) -> str:
+    if not isinstance(result, Outcome):
+        return "not_run" if result is None else ""
+    if result.verdict is Verdict.UNSUPPORTED:
+        return "partly" if result.computed else "unsupported"
+    return "refused" if result.verdict is Verdict.PASS and not result.computed else ""
+
+
 class _Count:
     """Builds the record of one mode. `computed` counts the pairs that got values."""
 
@@ -143,6 +165,7 @@ class _Count:
         """The pairs that have no result got PyTorch's very bits."""
         self.swept.pairs += pairs
         self.computed += pairs - len(results)
+        unchecked = defaultdict(list)
         for pair, result in results.items():
             if self.pinned:
                 self.pinned.add(pair, result)
@@ -153,10 +176,15 @@ class _Count:
                 self.swept.not_run += 1
             else:
                 self._add(pair, result)
+            if kind := _unchecked(result):
+                unchecked[kind].append(pair)
+        for kind, its in unchecked.items():
+            self.swept.unchecked.setdefault(kind, []).extend(stretches(its))
 
     def finished(self) -> Swept:
         for found in (self.swept.diverging, self.swept.excused, self.swept.crashed):
             found.sort()
+        self.swept.unchecked = {k: sorted(each) for k, each in sorted(self.swept.unchecked.items())}
         return self.swept
 
 

@@ -30,6 +30,10 @@ def render(name: str, run: "Run | None", sweeps: Sequence["Sweep"] = ()) -> str:
         return "\n\n".join(
             [*map(terminal.render, filter(None, [run])), *map(sweep_text.render, sweeps)]
         )
+    if name == "support" and run:
+        from opconform.reports import markdown
+
+        return markdown.supports(run)
     text: str = importlib.import_module(f"opconform.reports.{_MODULES[name]}").render(run, sweeps)
     return text
 

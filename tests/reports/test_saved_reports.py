@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import takewhile
 from xml.etree import ElementTree
 
 import pytest
@@ -60,7 +61,8 @@ def test_a_targets_words_stay_text_in_markdown(cli, hostile):
     text = cli("report", hostile, "--format", "markdown").output
     tokens = MarkdownIt().enable("table").parse(text)
     inline = [child for token in tokens for child in token.children or ()]
-    assert sum(token.type == "td_open" for token in tokens) == 3
+    grid = takewhile(lambda token: token.type != "table_close", tokens)
+    assert sum(token.type == "td_open" for token in grid) == 3
     assert any("@octocat" in token.content for token in tokens if token.type == "fence")
     assert any("<img" in token.content for token in inline if token.type == "code_inline")
     for token in [*tokens, *inline]:

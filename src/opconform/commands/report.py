@@ -11,9 +11,9 @@ from opconform import console, formats, options
 @click.option(
     "--format",
     "name",
-    type=click.Choice(formats.NAMES, case_sensitive=False),
+    type=click.Choice([*formats.NAMES, "support"], case_sensitive=False),
     default="terminal",
-    help="What to print. The default is terminal.",
+    help="What to print. The default is terminal. support is a table for a README.",
 )
 @options.gating
 @options.saving
@@ -44,6 +44,8 @@ def command(
     runs = merging.join_shards((file, each) for file, each in loaded if isinstance(each, Run))
     if (baseline or saved) and sweeps:
         raise UsageError("--baseline and --json are for runs of check, not for sweeps")
+    if name == "support" and not runs:
+        raise UsageError("--format support is for runs of check, not for sweeps")
     names = [target.name for _, run in runs for target in run.targets]
     known, held = baselines.prepare(baseline, names, update), []
     for file, each in runs:
