@@ -316,9 +316,10 @@ def left_out(target: TargetRun) -> str:
         parts.append(f"{counted(declined)} that it declined as unsupported")
     if not_run := target.counts["not_run"]:
         parts.append(f"{counted(not_run)} that could not be run")
-    if target.sampled_from and not target.shard:
+    if target.sampled_from:
         rest = target.sampled_from - target.cases + target.searched
-        parts.append(f"{counted(rest)} outside the sample")
+        is_known = rest > 0 and not target.shard
+        parts.append(f"{counted(rest) if is_known else 'the cases'} outside the sample")
     if target.keywords:
         whole = f", with all of {some_of(target.unselected)}" if target.unselected else ""
         parts.append(f'what -k "{target.keywords}" leaves out{whole}')
