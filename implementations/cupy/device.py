@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from opconform.spec.dtypes import Array, DType, Shape
 
-HEADERS = ("common.cuh", "casts.cuh", "copy.cuh")
+HEADERS = ("common.cuh", "casts.cuh", "copy.cuh", "sums.cuh")
 FILES = ("fill.cu", "gather.cu", "tables.cu", "weigh.cu", "pool.cu", "grid.cu", "fast.cu")
 # A fused multiply-add would round a coordinate once where its convention rounds it twice.
 NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")

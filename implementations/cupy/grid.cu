@@ -174,7 +174,7 @@ __device__ void sample_backward(const GridArgs& a) {
       each_source(a, p, channel, [&](const char* at, int d, int h, int w) {
         const i64 row = (plane * a.in_size[0] + z.source[d]) * a.in_size[1] + y.source[h];
         const Real weight = z.weight[d] * y.weight[h] * x.weight[w];
-        atomicAdd((Real*)a.grad_in + row * a.in_size[2] + x.source[w], weight * grad);
+        add_to((Real*)a.grad_in + row * a.in_size[2] + x.source[w], weight * grad);
         if (a.mode == GRID_NEAREST) return;
         const Real product = load<Real>(at, a.type) * grad;
         by_part[0] += z.weight[d] * y.weight[h] * x.slope[w] * product;

@@ -33,6 +33,13 @@ static float flushed(float value) { return fabsf(value) < FLT_MIN ? value * 0 : 
 static void atomicAdd(float* at, float value) { *at = flushed(flushed(*at) + flushed(value)); }
 static void atomicAdd(double* at, double value) { *at += value; }
 
+static unsigned atomicCAS(unsigned* at, unsigned expected, unsigned value) {
+  unsigned found;
+  memcpy(&found, at, sizeof found);
+  if (found == expected) memcpy(at, &value, sizeof value);
+  return found;
+}
+
 static void atomicMax(unsigned long long* at, unsigned long long value) {
   if (value > *at) *at = value;
 }

@@ -146,7 +146,7 @@ __device__ void add_at_indices(const PoolArgs& a) {
   FOR_EACH(i, a.count) {
     const Pooled p = pooled_at(a, i);
     if (a.indices[i] < 0) continue;
-    atomicAdd((Real*)a.total + p.plane * plane_size + a.indices[i], load<Real>(p.out, a.type));
+    add_to((Real*)a.total + p.plane * plane_size + a.indices[i], load<Real>(p.out, a.type));
   }
 }
 

@@ -74,7 +74,7 @@ __device__ void scatter(const PassArgs& a) {
     for (i64 t = 0; t < a.taps; ++t) {
       const Real weight = a.weight ? a.weight[site.place * a.taps + t] : 1;
       if (weight == 0) continue;
-      atomicAdd((Real*)(a.out.data + site.out + (first + t) * a.out.stride[a.axis]), weight * grad);
+      add_to((Real*)(a.out.data + site.out + (first + t) * a.out.stride[a.axis]), weight * grad);
     }
   }
 }

@@ -1,4 +1,4 @@
-"""What the matrix cannot ask of the fast path and its plans."""
+"""What the matrix cannot ask of the fast path and its plans, or of a sum."""
 
 import random
 import weakref
@@ -110,6 +110,13 @@ def test_a_plan_is_kept_until_enough_others_have_come(kernels):
     for value in range(1, plans.KEPT + 1):
         kernels.pad(x, (1, 0), value=value)
     assert first() is None
+
+
+def test_subnormal_gradients_survive_an_atomic_add_that_flushes_them(kernels):
+    least = np.finfo(np.float32).smallest_subnormal
+    grad = np.array([1, 2, 0, 2**23 + 5, -(2**23), 0], np.float32) * least
+    got = kernels.pad_backward(grad.reshape(2, 3), (2, 1), (1, 1), "replicate")
+    assert (got / least).tolist() == [[3], [5]]
 
 
 def test_the_benchmarks_fast_calls_take_one_launch_and_no_temporary(launches, monkeypatch):
