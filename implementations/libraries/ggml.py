@@ -1,6 +1,7 @@
 """ggml's interpolate, pads, fill and pools, from ggml-python or from any other build."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property, partial
 from typing import Any
 
@@ -180,6 +181,17 @@ class Kernels:
         operation = Operation(function, [pools.GGML_POOLS.index(kind), *numbers])
         grad, images = (a[..., None, :] if call.rank == 1 else a for a in (grad_output, x))
         return self._run(operation, grad, x.shape, out, images)
+
+    def in_first_edition(self, operator: str, x: Array, *rest: Any, **options: Any) -> Array | None:
+        """There a build from before antialias was given that flag all the same."""
+        if operator not in ("resize", "interpolate") or self._has_antialias:
+            return None
+        if not (rest[1].antialias if operator == "resize" else options.get("antialias")):
+            return None
+        ignoring = copy(self)
+        ignoring._has_antialias = True
+        result: Array = getattr(ignoring, operator)(x, *rest, **options)
+        return result
 
     def describe_call(self, operator: str, x: Array, *rest: Any, **options: Any) -> str:
         if OPERATORS[operator].family == "pool":

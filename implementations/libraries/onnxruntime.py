@@ -4,6 +4,7 @@ import os
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+import ctypes
 import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -11,14 +12,14 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import helper, numpy_helper
-from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph
+from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidGraph
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from opconform.errors import Unsupported
 from opconform.implementations.libraries import pools, releases, spellings
-from opconform.implementations.libraries.equivalents import LIBRARIES, free_scales, require
-from opconform.spec.dtypes import INTEGERS, Array, DType, Scalar, Shape
+from opconform.implementations.libraries.equivalents import LIBRARIES, free_scales
+from opconform.spec.dtypes import DTYPES, Array, DType, Scalar, Shape
 from opconform.spec.fill import call as fill
 from opconform.spec.grid.call import GridSample
 from opconform.spec.pad.call import Pad
@@ -26,11 +27,14 @@ from opconform.spec.pool.call import CALLS
 from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.presets import Preset
 
-_OPSET, _IR_VERSION = 19, 9
+_OPSET, _IR_VERSION = 19, 10
 # The first in which GridSample has three spatial axes.
 _GRID_OPSET = 20
+# The first in which each of these operators takes bfloat16.
+_BFLOAT16, _BFLOAT16_OPSET = DTYPES["bfloat16"], 22
 __version__ = (
-    f"ONNX Runtime {onnxruntime.__version__}, opset {_OPSET} ({_GRID_OPSET} for GridSample)"
+    f"ONNX Runtime {onnxruntime.__version__}, opset {_OPSET} "
+    f"({_GRID_OPSET} for GridSample, {_BFLOAT16_OPSET} for bfloat16)"
 )
 preset_doubts = releases.preset_doubts("onnxruntime", onnxruntime.__version__)
 _LIBRARY = LIBRARIES["onnxruntime"]
@@ -50,11 +54,30 @@ def _session(model: bytes) -> Any:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     except (NoKernel, InvalidGraph):
         raise Unsupported("it has no kernel for this dtype") from None
+    except Fail as error:
+        if "is not currently registered or supported" in str(error):
+            raise Unsupported("it has no tensors of this dtype") from None
+        raise
+
+
+def _to_runtime(values: Array) -> Any:
+    """Its bindings do not know NumPy's bfloat16, so that goes in and comes out as bits."""
+    dense = np.array(values, order="C")
+    if values.dtype != _BFLOAT16:
+        return onnxruntime.OrtValue.ortvalue_from_numpy(dense)
+    bits = dense.view(np.uint16)
+    return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, TensorProto.BFLOAT16)
+
+
+def _from_runtime(value: Any) -> Array:
+    if value.element_type() != TensorProto.BFLOAT16:
+        return np.array(value.numpy())
+    size = math.prod(value.shape()) * _BFLOAT16.itemsize
+    bits = bytearray(ctypes.string_at(value.data_ptr(), size) if size else b"")
+    return np.frombuffer(bits, _BFLOAT16).reshape(value.shape())
 
 
 def _results(node: pools.Node, dtype: DType, inputs: dict[str, Array]) -> list[Array]:
-    require(dtype, "float32", "float64", "float16", *INTEGERS, "bool")
-
     def declared(name: str, dtype: DType) -> Any:
         return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), None)
 
@@ -66,9 +89,14 @@ def _results(node: pools.Node, dtype: DType, inputs: dict[str, Array]) -> list[A
         [declared(name, values.dtype) for name, values in inputs.items()],
         [declared(name, kind) for name, kind in outputs.items()],
     )
-    opsets = [helper.make_opsetid("", _GRID_OPSET if node.operator == "GridSample" else _OPSET)]
+    opset = _GRID_OPSET if node.operator == "GridSample" else _OPSET
+    opsets = [helper.make_opsetid("", _BFLOAT16_OPSET if dtype == _BFLOAT16 else opset)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-    return list(_session(model.SerializeToString()).run(None, inputs))
+    session = _session(model.SerializeToString())
+    if dtype != _BFLOAT16:
+        return list(session.run(None, inputs))
+    given = {name: _to_runtime(values) for name, values in inputs.items()}
+    return list(map(_from_runtime, session.run_with_ort_values(None, given)))
 
 
 def _run(operator: str, dtype: DType, inputs: dict[str, Array], **attributes: Any) -> Array:
@@ -100,13 +128,16 @@ def interpolate(x: Array, **options: Any) -> Array:
     return _LIBRARY.interpolate(resize, x, **options)
 
 
-def pad(x: Array, pad: Sequence[int], **options: Any) -> Array:
-    call = Pad(pad, **options)
+def _pad_inputs(x: Array, call: Pad) -> tuple[dict[str, Array], str]:
     pads, mode = spellings.onnx_pad(call, x.shape)
     value = call.element(call.lower(x.shape), x.dtype)
     if not x.ndim:
         raise Unsupported("it pads no scalar")
-    inputs = {"x": x, "pads": np.array(pads, np.int64), "constant_value": value}
+    return {"x": x, "pads": np.array(pads, np.int64), "constant_value": value}, mode
+
+
+def pad(x: Array, pad: Sequence[int], **options: Any) -> Array:
+    inputs, mode = _pad_inputs(x, Pad(pad, **options))
     return _run("Pad", x.dtype, inputs, mode=mode)
 
 
@@ -160,3 +191,16 @@ def describe_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
     if operator == "interpolate" and (scaled := _scaled(Interpolate(**options), first.shape)):
         return spellings.SCALED["onnxruntime"](*scaled)
     return spellings.RESIZES["onnxruntime"](*_LIBRARY.arguments(operator, first, *rest, **options))
+
+
+def in_first_edition(operator: str, first: Any, *rest: Any, **options: Any) -> None:
+    """There bfloat16 was declined, unless the call was refused first. Now the runtime is asked."""
+    if (rest[1] if operator == "full" else first.dtype) != _BFLOAT16:
+        return
+    if operator == "full":
+        fill.cast(rest[0], _BFLOAT16)
+    elif operator == "pad":
+        _pad_inputs(first, Pad(*rest, **options))
+    else:
+        return
+    raise Unsupported("it was not given bfloat16")

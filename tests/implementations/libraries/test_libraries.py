@@ -74,6 +74,24 @@ def test_onnx_runtime_takes_a_hair_off_one_half_for_a_tie(cli):
     assert outcome.counts["pass"] == 1
 
 
+@pytest.mark.parametrize(
+    ("case", "verdict", "detail"),
+    [
+        ("pad:bfloat16:2x3x4:mode=constant:pad=2,1:value=1.5:layout=transposed", "pass", ""),
+        ("full:bfloat16:2x3:value=-0.3", "pass", ""),
+        ("full:bfloat16:2x0:value=1", "pass", ""),
+        ("interpolate:bfloat16:1x1x2:mode=nearest:size=3", "unsupported", "no kernel"),
+        ("pad:complex64:3:mode=constant:pad=1,1", "unsupported", "no tensors"),
+        ("full:float8_e5m2:3:value=1", "unsupported", "no kernel"),
+    ],
+)
+def test_onnx_runtime_is_asked_which_dtypes_it_has(judge_of, case, verdict, detail):
+    judgement = judge_of("onnxruntime").judgement(parse_case(case))
+    assert (judgement.verdict, detail in judgement.detail) == (verdict, True)
+    first_edition = [each.judgement.verdict for each in judgement.checks if each.is_in(1)]
+    assert (first_edition or [verdict]) == ["unsupported"]
+
+
 def test_a_finding_gives_the_version_and_the_call(cli):
     import cv2
 
