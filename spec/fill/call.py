@@ -81,6 +81,18 @@ def unchecked_casts(value: Scalar, dtype: DType, size: int) -> Iterator[tuple[st
             yield "quirk.int64-limit.1", np.array(high, dtype)
 
 
+def rounded_once(value: Scalar, dtype: DType) -> Iterator[tuple[str, Array]]:
+    """The bits that a later PyTorch stores, with their quirk. Raises Refused as `cast` does."""
+    cast(value, dtype)
+    if name_of(dtype) not in HALVES + FLOAT8 or not math.isfinite(real := value.real):
+        return
+    single = _round_to_float(real, np.dtype(np.float32))
+    # Of the two neighbours in float32, the odd one is no tie, so it rounds as the value does.
+    if float(single) != real and not single.view(np.uint32) % 2:
+        single = np.nextafter(single, np.float32(math.inf if real > float(single) else -math.inf))
+    yield "quirk.rounding.1", np.asarray(single).astype(dtype)
+
+
 def check_shape(shape: Shape) -> Shape:
     if any(length < 0 for length in shape):
         raise Refused("fill.shape.1", f"shape {shape} has a negative length")
@@ -112,13 +124,13 @@ class Fill:
 
 def expect(call: Fill, shape: Shape, dtype: DType) -> Expectation:
     check_shape(shape)
+
+    def allowed(casts: Iterator[tuple[str, Array]]) -> Iterator[Allowed]:
+        return (Allowed(rule, Bits(np.broadcast_to(element, shape))) for rule, element in casts)
+
     try:
-        return Expectation(Bits(np.broadcast_to(cast(call.value, dtype), shape)))
+        own = Bits(np.broadcast_to(cast(call.value, dtype), shape))
     except Refused:
-        return Expectation(
-            None,
-            lambda: (
-                Allowed(rule, Bits(np.broadcast_to(element, shape)))
-                for rule, element in unchecked_casts(call.value, dtype, math.prod(shape))
-            ),
-        )
+        size = math.prod(shape)
+        return Expectation(None, lambda: allowed(unchecked_casts(call.value, dtype, size)))
+    return Expectation(own, lambda: allowed(rounded_once(call.value, dtype)))

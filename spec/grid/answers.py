@@ -115,8 +115,23 @@ def other_roundoffs(dtype: DType) -> tuple[bound.Roundoff | None, bound.Roundoff
     return replace(summing, coordinate=summing.sum), bound.half(dtype)
 
 
+def as_tricubic(expected: Expectation) -> Expectation:
+    """The spec refuses, and rule quirk.tricubic.1 allows what it would otherwise expect."""
+
+    def others() -> Iterator[Allowed]:
+        for answer in (expected.answer, *(each.answer for each in expected.others())):
+            yield Allowed("quirk.tricubic.1", answer)
+
+    return Expectation(None, others)
+
+
 def expect(call: GridSample, x: Array, grid: Array) -> Expectation:
-    out_shape = call.out_shape(x.shape, x.dtype)
+    expected = _expect(call, x, grid)
+    return as_tricubic(expected) if call.is_tricubic(x.shape) else expected
+
+
+def _expect(call: GridSample, x: Array, grid: Array) -> Expectation:
+    out_shape = call.out_shape(x.shape, x.dtype, tricubic=True)
     if 0 in out_shape:
         return Expectation(Bits(np.zeros(out_shape, x.dtype)))
     sampling = sampling_of(call)

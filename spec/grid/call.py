@@ -48,15 +48,18 @@ class GridSample:
             raise Refused("grid.shape.1", f"the grid {grid} does not fit the input {shape}")
         return (*shape[:2], *grid[1:-1])
 
-    def out_shape(self, shape: Shape, dtype: DType) -> Shape:
-        """Raises Refused for a call that has no meaning."""
+    def is_tricubic(self, shape: Shape) -> bool:
+        return self.mode == "bicubic" and len(shape) == 5
+
+    def out_shape(self, shape: Shape, dtype: DType, *, tricubic: bool = False) -> Shape:
+        """Raises Refused for a call that has no meaning. `tricubic` is rule quirk.tricubic.1."""
         if self.mode not in MODES:
             raise Refused("grid.args.1", f"mode {self.mode!r} is not one of {', '.join(MODES)}")
         if self.padding_mode not in PADDING_MODES:
             known = ", ".join(PADDING_MODES)
             raise Refused("grid.args.1", f"padding {self.padding_mode!r} is not one of {known}")
         out_shape, name = self.nominal_shape(shape), name_of(dtype)
-        if self.mode == "bicubic" and len(shape) == 5:
+        if self.is_tricubic(shape) and not tricubic:
             raise Refused("grid.args.1", "bicubic has no 3-D form")
         if 0 in shape[2:]:
             raise Refused("grid.empty.1", f"the input {shape} has nothing to sample")

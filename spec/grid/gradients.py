@@ -118,7 +118,14 @@ def _is_wild(x: Array, grid: Array) -> bool:
 def expect_backward(
     call: GridSample, grad: Array, x: Array, grid: Array
 ) -> tuple[Expectation, ...]:
-    check_gradient(grad.shape, call.out_shape(x.shape, x.dtype))
+    expected = _expect_backward(call, grad, x, grid)
+    return tuple(map(answers.as_tricubic, expected)) if call.is_tricubic(x.shape) else expected
+
+
+def _expect_backward(
+    call: GridSample, grad: Array, x: Array, grid: Array
+) -> tuple[Expectation, ...]:
+    check_gradient(grad.shape, call.out_shape(x.shape, x.dtype, tricubic=True))
     if not grad.size:
         return tuple(Expectation(Bits(np.zeros(each.shape, x.dtype))) for each in (x, grid))
 

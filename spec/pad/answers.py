@@ -10,7 +10,7 @@ from opconform.spec import bound
 from opconform.spec.answers import Allowed, Bits, Expectation
 from opconform.spec.caching import by_axis, shared
 from opconform.spec.dtypes import HALVES, Array, Shape, name_of
-from opconform.spec.fill.call import cast, unchecked_casts
+from opconform.spec.fill.call import cast, rounded_once, unchecked_casts
 from opconform.spec.pad.call import Pad, PadAxis, Padding
 from opconform.spec.rules import Refused
 from opconform.spec.taps import Taps, copy_taps
@@ -60,6 +60,7 @@ def padded(call: Pad, x: Array) -> Array:
 def _emptied(call: Pad, plan: Padding) -> Iterator[Allowed]:
     if call.mode in ("reflect", "replicate") and any(not axis.out_size for _, axis in plan.axes):
         yield Allowed("quirk.empty.1", None)
+        yield Allowed("quirk.empty.4", None)
     if call.mode == "constant" and plan.grows and any(not axis.out_size for _, axis in plan.axes):
         yield Allowed("quirk.empty.3", None)
 
@@ -78,6 +79,9 @@ def _value_quirks(call: Pad, x: Array, plan: Padding) -> Iterator[Allowed]:
         yield Allowed("quirk.pad-value.1", _padded(x, plan, cast(call.value, x.dtype)))
     with suppress(Refused):
         for rule, element in unchecked_casts(call.as_float(), x.dtype, math.prod(plan.out_shape)):
+            yield Allowed(rule, _padded(x, plan, element))
+    with suppress(Refused):
+        for rule, element in rounded_once(call.as_float(), x.dtype):
             yield Allowed(rule, _padded(x, plan, element))
     if not plan.grows:
         try:
