@@ -65,6 +65,7 @@ def roundoff(dtype: DType) -> Roundoff:
     )
 
 
+@cache
 def summing_in(dtype: DType, accumulator: DType) -> Roundoff:
     """The roundoff of a kernel that keeps its partial sums in a narrow type."""
     narrow = float_info(accumulator)
@@ -77,6 +78,7 @@ def summing_in(dtype: DType, accumulator: DType) -> Roundoff:
     )
 
 
+@cache
 def half(dtype: DType) -> Roundoff:
     """Rule allow.accumulate.1: weights, products and sums in float16, but not coordinates."""
     summed, stored = summing_in(dtype, DTYPES["float16"]), roundoff(DTYPES["float16"])
@@ -84,15 +86,50 @@ def half(dtype: DType) -> Roundoff:
     return replace(summed, coordinate=stored.coordinate, store=store, skips_zeros=True)
 
 
-class _Errors:
-    """What one table contributes to a bound, at one roundoff."""
+class _Surroundings:
+    """What lies about the taps of one table. It is the same at every roundoff."""
 
-    def __init__(self, taps: Taps, unit: Roundoff) -> None:
-        self._table, self._first, self._last = taps.table, taps.first, taps.last
+    def __init__(self, taps: Taps) -> None:
+        self._size, self._margin = taps.table.in_size, taps.margin
+        self._first, self._last = taps.first, taps.last
         self.absolute = taps.table
         if taps.magnitude is not taps.table.weight:
             self.absolute = Table(taps.table.in_size, taps.table.index, taps.magnitude)
-        self._stretch, self._margin = taps.stretch, taps.margin
+
+    @cached_property
+    def window(self) -> Array:
+        """A column for each output: its taps and the margins. A short one repeats its last."""
+        low = np.maximum(self._first - self._margin, 0)
+        high = np.minimum(self._last + self._margin, self._size - 1)
+        return np.asarray(np.minimum(np.arange((high - low).max() + 1)[:, None] + low, high))
+
+    @cached_property
+    def pairs(self) -> Array:
+        """The first of each two neighbours in the window."""
+        return np.asarray(np.minimum(self.window[:-1], self.window[-1] - 1))
+
+    @cached_property
+    def reach(self) -> Table:
+        """Weight 1 on every source of the window."""
+        index = np.ascontiguousarray(self.window.T)
+        fresh = np.ones(index.shape)
+        fresh[:, 1:] = index[:, 1:] > index[:, :-1]
+        return Table(self._size, index, fresh)
+
+    @cached_property
+    def readers(self) -> Array:
+        return _readers(self.reach)
+
+
+def _readers(table: Table) -> Array:
+    return np.bincount(table.index.ravel(), table.weight.ravel(), table.in_size)
+
+
+class _Errors:
+    """What one table contributes to a bound, at one roundoff."""
+
+    def __init__(self, taps: Taps, around: _Surroundings, unit: Roundoff) -> None:
+        self._table, self._stretch, self.around = taps.table, taps.stretch, around
         linear = taps.weights is Weights.LINEAR
         self.weight_operations = 16 if taps.weights is Weights.CURVED else 2
         self.slip = np.zeros(len(taps.first))
@@ -102,49 +139,29 @@ class _Errors:
             self.slip = self.slip * taps.gain + (unit.store / 2 if linear else 0.0)
 
     @cached_property
-    def window(self) -> Array:
-        """Each output's taps and the margin on either side; short rows repeat their last."""
-        low = np.maximum(self._first - self._margin, 0)[:, None]
-        high = np.minimum(self._last + self._margin, self._table.in_size - 1)[:, None]
-        return np.asarray(np.minimum(low + np.arange((high - low).max() + 1), high))
-
-    @cached_property
-    def pairs(self) -> Array:
-        """The first of each two neighbours in the window, with a column for each output."""
-        return np.ascontiguousarray(np.minimum(self.window[:, :-1], self.window[:, -1:] - 1).T)
-
-    @cached_property
-    def reach(self) -> Table:
-        """Weight 1 on every source of the window."""
-        fresh = np.ones(self.window.shape)
-        fresh[:, 1:] = self.window[:, 1:] > self.window[:, :-1]
-        return Table(self._table.in_size, self.window, fresh)
-
-    @cached_property
     def doubt(self) -> Table:
         """The most by which each weight of the window may be off."""
-        weight = self.reach.weight * self.slip[:, None] / self._stretch
-        return Table(self._table.in_size, self.window, weight)
+        reach = self.around.reach
+        return Table(reach.in_size, reach.index, reach.weight * self.slip[:, None] / self._stretch)
 
     @cached_property
     def certain(self) -> Table:
         """Weight 1 on the sources whose weight no rounding takes to zero."""
         sure = np.abs(self._table.weight) > self.slip[:, None]
-        return replace(self._table, weight=sure.astype(np.float64))
+        return Table(self._table.in_size, self._table.index, sure.astype(np.float64))
 
     @cached_property
     def readers(self) -> Array:
         """How many outputs may read each source."""
-        table = self.reach if self.slip.any() else self.certain
-        return np.bincount(table.index.ravel(), table.weight.ravel(), table.in_size)
+        return self.around.readers if self.slip.any() else _readers(self.certain)
 
 
-_KNOWN: WeakKeyDictionary[Taps, dict[Roundoff, _Errors]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Taps, tuple[_Surroundings, dict[Roundoff, _Errors]]] = WeakKeyDictionary()
 
 
 def _errors(taps: Taps, unit: Roundoff) -> _Errors:
-    known = _KNOWN.setdefault(taps, {})
-    return known.get(unit) or known.setdefault(unit, _Errors(taps, unit))
+    around, known = _KNOWN.get(taps) or _KNOWN.setdefault(taps, (_Surroundings(taps), {}))
+    return known.get(unit) or known.setdefault(unit, _Errors(taps, around, unit))
 
 
 def _through(x: Array, tables: Iterable[tuple[int, Table]], transposed: bool = False) -> Array:
@@ -171,10 +188,10 @@ def _slope_term(x: Array, errors: Sequence[tuple[int, _Errors]]) -> Array | floa
             continue
         before = (slice(None),) * position
         steps = np.abs(x[(*before, slice(1, None))] - x[(*before, slice(-1))])
-        steps = _largest(steps, position, along.pairs) * _along(along.slip, position, x.ndim)
+        steps = _largest(steps, position, along.around.pairs) * _along(along.slip, position, x.ndim)
         for other, across in errors:
             if other != position:
-                steps = _largest(steps, other, across.window.T)
+                steps = _largest(steps, other, across.around.window)
         total = total + steps
     return total
 
@@ -208,7 +225,7 @@ def _near(
     may = overflows if overflows.any() else None
     if lost is None:
         return Near(dtype, exact, bound, may)
-    reached = _through(lost, [(at, each.reach) for at, each in errors], transposed) > 0
+    reached = _through(lost, [(at, each.around.reach) for at, each in errors], transposed) > 0
     if dtype.kind == "c":
         # A complex product mixes the parts, even if one factor is real.
         reached = np.asarray(reached.any(axis=-1, keepdims=True))
@@ -222,7 +239,7 @@ def forward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Near
     x, lost = finite_part(values)
     errors = [(position, _errors(taps, unit)) for position, taps in passes]
     exact = _through(x, [(position, taps.table) for position, taps in passes])
-    magnitude = _through(np.abs(x), [(position, each.absolute) for position, each in errors])
+    magnitude = _through(np.abs(x), [(position, each.around.absolute) for position, each in errors])
     if all(taps.coordinate is None for _, taps in passes):
         # A mean is one long sum, divided at the end.
         terms = math.prod(taps.count for _, taps in passes)
@@ -269,16 +286,19 @@ def backward(values: Array, passes: Passes, unit: Roundoff | None = None) -> Nea
     terms: Array | float = 1.0
     for position, each in errors:
         if slack is not None:
-            doubted, slack = magnitude + slack, _through(slack, [(position, each.absolute)], True)
+            doubted, slack = (
+                magnitude + slack,
+                _through(slack, [(position, each.around.absolute)], True),
+            )
         else:
             doubted = magnitude
         if each.slip[0]:
             added = each.doubt.apply(doubted, position, transposed=True)
             slack = added if slack is None else slack + added
-        magnitude = each.absolute.apply(magnitude, position, transposed=True)
+        magnitude = each.around.absolute.apply(magnitude, position, transposed=True)
         terms = terms * _along(each.readers, position, grad.ndim)
     if unit.skips_zeros:
-        readers = [(position, each.reach) for position, each in errors]
+        readers = [(position, each.around.reach) for position, each in errors]
         terms = np.minimum(terms, len(errors) * _through(1.0 * (grad != 0), readers, True))
     operations = terms + sum(each.weight_operations for _, each in errors)
     stores = len(passes) + 1
