@@ -1,7 +1,9 @@
 """Each measure of speed beside its peer, in the same run: `python -m benchmarks.speed [ROW...]`."""
 
+import compileall
 import gc
 import json
+import os
 import subprocess
 import sys
 import time
@@ -31,29 +33,50 @@ from opconform.implementations.loading.targets import load
 
 Row = tuple[str, str, str]
 KERNEL = numpy_kernel.__file__
+# The last commit before pools and grid_sample, and the operators that it has.
+EARLIER, ITS_OPERATORS = "4b48617", "not (pool or grid_sample)"
 
 
-def command(*words: str, first: str = "pass", weigh: bool = False) -> tuple[float, int, Any]:
-    """The seconds from a cold start, the peak memory if it is weighed, and what it saved.
+def python(
+    *words: str, folder: str, tree: Path | None = None, weigh: bool = False
+) -> tuple[float, int]:
+    """The seconds from a cold start, and the peak memory if it is weighed.
 
-    Memory is that of all its processes, with each shared page counted once.
+    Memory is that of all its processes, with each shared page counted once. `tree` is a checkout
+    to import opconform from.
     """
+    environment = os.environ | ({"PYTHONPATH": str(tree / "src")} if tree else {})
+    began, peak = time.perf_counter(), 0
+    process = subprocess.Popen(
+        [sys.executable, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL
+    )
+    while weigh and process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(process.pid)
+            family = [parent, *parent.children(recursive=True)]
+            peak = max(peak, sum(each.memory_full_info().pss for each in family))
+        time.sleep(0.2)
+    assert process.wait() in (0, 1)
+    return time.perf_counter() - began, peak
+
+
+def command(*words: str, first: str = "pass", **how: Any) -> tuple[float, int, Any]:
+    """Like `python`, for one of opconform's commands, and with what that saved."""
     with TemporaryDirectory() as folder:
         saved = Path(folder, "saved.json")
         saving = ["--json", str(saved)] if words[0] in ("check", "sweep") else []
         program = f"{first}; from opconform.cli import main; main()"
-        full = [sys.executable, "-c", program, *words, *saving]
-        began, peak = time.perf_counter(), 0
-        process = subprocess.Popen(full, cwd=folder, stdout=subprocess.DEVNULL)
-        while weigh and process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                parent = psutil.Process(process.pid)
-                family = [parent, *parent.children(recursive=True)]
-                peak = max(peak, sum(each.memory_full_info().pss for each in family))
-            time.sleep(0.2)
-        assert process.wait() in (0, 1)
-        seconds = time.perf_counter() - began
-        return seconds, peak, json.loads(saved.read_text()) if saving else None
+        measured = python("-c", program, *words, *saving, folder=folder, **how)
+        return *measured, json.loads(saved.read_text()) if saving else None
+
+
+def in_turn(ours: Callable[[], float], peer: Callable[[], float], times: int) -> list[float]:
+    """The median seconds of each."""
+    return list(map(median, zip(*((ours(), peer()) for _ in range(times)), strict=True)))
+
+
+def _against(ours: float, name: str, peer: float) -> Row:
+    return f"{ours:.1f} s", f"{name}: {peer:.1f} s", f"{ours / peer:.2f}x its time"
 
 
 def fastest(function: Callable[[], object], times: int = 7) -> float:
@@ -75,11 +98,46 @@ def _opinfo_loop(*words: str) -> float:
 
 
 def judging() -> Row:
+    """Like the peer, without pools and grid_sample."""
     before = _opinfo_loop()
-    seconds, _, saved = command("check", "torch", "--tier", "full", "--jobs", "1")
+    words = ("--tier", "full", "-k", ITS_OPERATORS, "--jobs", "1")
+    seconds, _, saved = command("check", "torch", *words)
     ours, peer = _cases(saved) / seconds, (before + _opinfo_loop()) / 2
     peers = f"OpInfo loop: {peer:,.0f}/s ({_opinfo_loop('unseeded'):,.0f}/s unseeded)"
     return f"{ours:,.0f} cases/s", peers, f"{ours / peer:.2f}x as fast"
+
+
+def gate() -> Row:
+    with TemporaryDirectory() as folder:
+        suite = f"import opconform\ntest_it = opconform.suite({KERNEL!r})\n"
+        Path(folder, "test_gate.py").write_text(suite)
+        plugins = ("--disable-plugin-autoload", "-p", "xdist", "-p", "opconform")
+        ours, peer = in_turn(
+            lambda: python("-m", "pytest", *plugins, "-n", "2", folder=folder)[0],
+            lambda: command("check", KERNEL, "--jobs", "2")[0],
+            times=3,
+        )
+    return _against(ours, "check --jobs 2", peer)
+
+
+def one_mode() -> Row:
+    ours, peer = in_turn(
+        lambda: command("check", KERNEL, "-k", "bilinear")[0],
+        lambda: python("-c", "import torch", folder=".")[0],
+        times=3,
+    )
+    return _against(ours, "import torch", peer)
+
+
+def since_earlier(*words: str, now: tuple[str, ...] = ()) -> Row:
+    """A command beside the same at an earlier commit. Only today's is given the words `now`."""
+    with TemporaryDirectory() as folder:
+        root = Path(__file__).parents[1]
+        archive = subprocess.check_output(["git", "archive", EARLIER], cwd=root)
+        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        compileall.compile_dir(folder, quiet=1)
+        peer = command(*words, tree=Path(folder))[0]
+    return _against(command(*words, *now)[0], f"at {EARLIER}", peer)
 
 
 def sweep(limit: int = 512) -> Row:
@@ -146,11 +204,10 @@ def jax_bilinear() -> Row:
 
 
 def jobs() -> Row:
-    """The medians of five runs each, taken in turn, and the time that a shared host withheld."""
+    """With the time that a shared host withheld."""
     psutil.cpu_times_percent()
-    runs = [command("check", "reference", "--jobs", count)[0] for count in "12" * 5]
+    one, two = (command("check", "reference", "-k", "forward", "--jobs", n)[0] for n in "12")
     stolen = getattr(psutil.cpu_times_percent(), "steal", 0)
-    one, two = median(runs[::2]), median(runs[1::2])
     ratio = f"{one / two:.2f}x as fast, {stolen}% steal"
     return f"{two:.1f} s with 2", f"{one:.1f} s with 1", ratio
 
@@ -159,7 +216,7 @@ def memory() -> Row:
     """Two more rounds than `full` has make ten times the cases of `quick`."""
     longer = "from opconform.conformance import matrix; matrix.TIERS['full'] += 2"
     (_, usual, few), (_, most, many) = (
-        command("check", "torch", "--tier", tier, first=longer, weigh=True)
+        command("check", "torch", "-k", "pad", "--tier", tier, first=longer, weigh=True)
         for tier in ("quick", "full")
     )
     ratio = f"{most / usual:.2f}x at {_cases(many) / _cases(few):.1f}x the cases"
@@ -172,13 +229,16 @@ def waiting(*words: str) -> Row:
 
 ROWS: dict[str, Callable[[], Row]] = {
     "judging": judging,
+    "gate": gate,
+    "one-mode": one_mode,
+    "bare-check": partial(since_earlier, "check"),
+    "first-operators": partial(since_earlier, "check", "reference", now=("-k", ITS_OPERATORS)),
     "sweep": sweep,
     "jax-matrix": jax_matrix,
     "jax-bilinear": jax_bilinear,
     "jobs": jobs,
     "memory": memory,
     "numpy-kernel": partial(waiting, "check", KERNEL),
-    "bare-check": partial(waiting, "check"),
     "help": partial(waiting, "--help"),
 }
 
