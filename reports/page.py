@@ -11,7 +11,7 @@ from opconform.conformance.diagnosis.finding import Finding, Part, Picture
 from opconform.conformance.diagnosis.merge import error_of
 from opconform.conformance.results.record import FAILING, VERDICTS, CellCounts, Run, TargetRun
 from opconform.conformance.sweep.run import Sweep
-from opconform.reports import frame, maps, support, sweep_text, terminal, wording
+from opconform.reports import frame, maps, reach, support, sweep_text, terminal, wording
 from opconform.spec.dtypes import DTYPES
 from opconform.spec.rules import rules
 
@@ -28,7 +28,7 @@ class Shown:
     number: int
     target: TargetRun
     listed: wording.Listed
-    examples: list[tuple[CellCounts, Finding]]
+    examples: list[tuple[reach.Place, Finding]]
 
 
 def _small(picture: Picture | None) -> Picture | None:
@@ -47,12 +47,12 @@ def _as_in(part: Part, finding: Finding, target: TargetRun) -> Finding:
     )
 
 
-def _examples(target: TargetRun, each: wording.Listed) -> list[tuple[CellCounts, Finding]]:
+def _examples(target: TargetRun, each: wording.Listed) -> list[tuple[reach.Place, Finding]]:
     """The finding's own comes first."""
     finding = each.finding
-    own = [(p.cell, finding) for p in each.places if p.share.part.example.id == finding.smallest]
+    own = [(p, finding) for p in each.places if p.share.part.example.id == finding.smallest]
     others = (p for p in each.places if p.share.part.example.id != finding.smallest)
-    return own[:1] + [(p.cell, _as_in(p.share.part, finding, target)) for p in others]
+    return own[:1] + [(p, _as_in(p.share.part, finding, target)) for p in others]
 
 
 def _findings(run: Run) -> Iterator[Shown]:
@@ -119,6 +119,7 @@ def render(run: Run | None, sweeps: Sequence[Sweep] = ()) -> str:
         data=run and _data(run),
         rules=rules(),
         maps=maps,
+        reach=reach,
         support=support,
         sweep_text=sweep_text,
         terminal=terminal,

@@ -157,7 +157,10 @@ def _arrays(place: Place) -> str:
 
 
 def _conditions(place: Place) -> str:
-    phrases = [*map(_phrase, place.needs), place.implied[1]]
+    needs = place.needs
+    if any(each.startswith("padding_mode=") for each in needs):
+        needs = [each for each in needs if each != "a padding other than zeros"]
+    phrases = [*map(_phrase, needs), place.implied[1]]
     having = [each.removeprefix("with ") for each in phrases if each.startswith("with ")]
     others = [each for each in phrases if not each.startswith("with ")]
     return "".join(f", {each}" for each in [having and f"with {joined(having)}", *others] if each)

@@ -24,7 +24,7 @@ TERMS = {
     "not_run": "given up after too many crashes or hangs, so nothing is known of it",
     "finding": "one fault, with all the cases that show it",
     "cause": "why it goes wrong, as found by experiments on the target",
-    "error": "of a finding: its largest difference from PyTorch, on floats between -1 and 1",
+    "error": "how far off a result is. A kernel's is measured on floats between -1 and 1",
     "bound": "the largest error that rounding can cause in a correct kernel",
     "tap": "one input element that an output reads, with its weight",
     "hidden by": "sizes at which the fault never showed, which is why other tests miss it",

@@ -321,7 +321,7 @@ def left_out(target: TargetRun) -> str:
         is_known = rest > 0 and not target.shard
         parts.append(f"{counted(rest) if is_known else 'the cases'} outside the sample")
     if target.keywords:
-        whole = f", with all of {some_of(target.unselected)}" if target.unselected else ""
+        whole = f", including all of {some_of(target.unselected)}" if target.unselected else ""
         parts.append(f'what -k "{target.keywords}" leaves out{whole}')
     if target.shard and target.shard.count > 1:
         parts.append("the other shards")

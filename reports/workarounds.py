@@ -83,9 +83,9 @@ WORKAROUNDS = {
 
 
 def library(target: Subject) -> str:
-    """The name of a built-in library, without its device. Empty for any other target."""
+    """The name of a built-in library. Empty for any other target."""
     text = "".join(target.command[2:3])
-    return text.partition(":")[0] if text not in _OURS and builtin.find(text) else ""
+    return text if text not in _OURS and builtin.find(text) else ""
 
 
 def fitting(library: str, cause: str, example: str) -> str | None:
@@ -105,7 +105,10 @@ def of(library: str, finding: Finding) -> str:
         return "check the arguments yourself: it raises no error for these"
     if "/" in library or library == "openvino":
         return f"opconform audit MODEL --on {library} --fix FILE tries rewrites of your own calls"
-    if (key := fitting(library, finding.cause, finding.smallest)) is None:
+    key = fitting(library, finding.cause, finding.smallest)
+    # A quirk fails only under --strict, where PyTorch's other answers are no way out.
+    if key is None or finding.rule.startswith("quirk."):
         return _NONE
-    copy, gather = (f", with {e[library]}" if library in e else "" for e in (_COPIES, _GATHERS))
+    name = library.partition(":")[0]
+    copy, gather = (f", with {each[name]}" if name in each else "" for each in (_COPIES, _GATHERS))
     return WORKAROUNDS[key].text.format(copy=copy, gather=gather)

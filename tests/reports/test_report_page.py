@@ -124,7 +124,7 @@ def test_the_filters_choose_a_target_a_mode_and_an_example_of_their_own(page, tw
     page.get_by_role("button", name="Show all").click()
     page.get_by_label("dtype").select_option("uint8")
     expect(findings.locator(".example")).to_contain_text("--case interpolate:uint8:")
-    expect(findings.locator(".example")).not_to_contain_text("float32")
+    expect(findings).not_to_contain_text("float32")
     page.get_by_role("button", name="Show all").click()
     expect(findings.first.locator(".example")).to_contain_text("--case interpolate:float32:")
 

@@ -99,7 +99,7 @@ def test_a_pass_says_what_its_sample_left_out_and_which_operators(cli, kernel):
     rest = run.saved["targets"][0]["sampled_from"] - 3
     assert run.output.splitlines()[-1] == (
         f"my_kernels conforms on a sample of 3 cases. Not checked: {rest} cases outside the "
-        'sample; what -k "reflect and int16" leaves out, with all of full.'
+        'sample; what -k "reflect and int16" leaves out, including all of full.'
     )
 
 
