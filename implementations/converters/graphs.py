@@ -8,7 +8,7 @@ from opconform.spec.dtypes import Array
 
 
 class Node(NamedTuple):
-    """An optional input that is left out has the name ""."""
+    """An optional input that is left out has the name "". Cast's `to` is a NumPy dtype."""
 
     op: str
     inputs: Sequence[str]
@@ -47,6 +47,8 @@ def of_onnx(written: bytes, inputs: Mapping[str, Array]) -> Graph:
     def node(each: Any) -> Node:
         op = ".".join(filter(None, [each.domain, each.op_type]))
         attributes = {attribute.name: plain(attribute) for attribute in each.attribute}
+        if op == "Cast":
+            attributes = {"to": onnx.helper.tensor_dtype_to_np_dtype(attributes["to"])}
         return Node(op, list(each.input), list(each.output), attributes)
 
     graph = onnx.load_from_string(written).graph

@@ -14,7 +14,7 @@ from opconform.spec.dtypes import Array
 # These take the same inputs in the same order.
 _RENAMED = {
     "Add": "Add",
-    "Concat": "Concat",
+    "Floor": "Floor",
     "Multiply": "Mul",
     "ShapeOf": "Shape",
     "Squeeze": "Squeeze",
@@ -36,13 +36,15 @@ _Worded = tuple[str, Sequence[str], Mapping[str, Any]]
 
 
 def _resize(inputs: Sequence[str], given: Mapping[str, Any]) -> _Worded | None:
-    """Pillow's filters ignore `coordinate_transformation_mode`, and take pixel centres."""
+    """Pillow's filters take pixel centres, and step by the ratio of the lengths."""
     if given["mode"] not in _FILTERS or any(given["pads_begin"] + given["pads_end"]):
         return None
     mode, is_pillow = _FILTERS[given["mode"]]
+    coordinates = given["coordinate_transformation_mode"]
     attributes = {
         "mode": mode,
-        "coordinate_transformation_mode": given["coordinate_transformation_mode"],
+        "coordinate_transformation_mode": "half_pixel" if is_pillow else coordinates,
+        "steps_by_lengths": is_pillow,
         "nearest_mode": given["nearest_mode"],
         "cubic_coeff_a": given["cube_coeff"],
         "antialias": is_pillow,
@@ -62,10 +64,10 @@ def _pool(kind: str, inputs: Sequence[str], given: Mapping[str, Any]) -> _Worded
         "dilations": given.get("dilations", [1] * len(given["kernel"])),
         "pads": given["pads_begin"] + given["pads_end"],
         "ceil_mode": given["rounding_type"] == "ceil_torch",
-        "count_include_pad": not given.get("exclude-pad"),
-        "index_axis": given.get("axis", 0),
     }
-    return "MaxPool" if kind == "MaxPool" else "AveragePool", inputs, attributes
+    if kind == "MaxPool":
+        return kind, inputs, {**attributes, "index_axis": given["axis"]}
+    return "AveragePool", inputs, {**attributes, "count_include_pad": not given["exclude-pad"]}
 
 
 class _Reader:
@@ -86,7 +88,7 @@ class _Reader:
                 pads = f"{op.get_name()}.pads"
                 self.nodes.append(Node("Concat", inputs[1:3], [pads], {"axis": 0}))
                 return "Pad", [inputs[0], pads, *inputs[3:]], {"mode": given["pad_mode"]}
-            case "GridSample":
+            case "Concat" | "GridSample":
                 return kind, inputs, given
             case "Slice" if len(inputs) == 5:
                 return kind, [*inputs[:3], inputs[4], inputs[3]], {}
@@ -98,9 +100,11 @@ class _Reader:
                 return kind, inputs[:1], {"perm": last.tolist()}
             case "ReduceMean":
                 return kind, inputs, {"keepdims": given["keep_dims"]}
-            case "Convert":
-                return "Cast", inputs, {"dtype": op.get_element_type().to_dtype()}
-        return (_RENAMED[kind], inputs, given) if kind in _RENAMED else None
+            case "Broadcast" if given["mode"] in ("numpy", "bidirectional"):
+                return "Expand", inputs, {}
+            case "Convert" | "ConvertLike":
+                return "Cast", inputs[:1], {"to": op.get_element_type().to_dtype()}
+        return (_RENAMED[kind], inputs, {}) if kind in _RENAMED else None
 
     def add(self, op: Any) -> None:
         kind, outputs = op.get_type_name(), list(map(_name, op.outputs()))

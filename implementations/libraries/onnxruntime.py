@@ -26,6 +26,7 @@ from opconform.spec.pad.call import Pad
 from opconform.spec.pool.call import CALLS
 from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.presets import Preset
+from opconform.spec.resize.presets.onnx import LAST_OPSETS, Onnx
 
 _OPSET, _IR_VERSION = 19, 10
 # The first in which GridSample has three spatial axes.
@@ -77,6 +78,14 @@ def _from_runtime(value: Any) -> Array:
     return np.frombuffer(bits, _BFLOAT16).reshape(value.shape())
 
 
+def _opset(node: pools.Node, dtype: DType) -> int:
+    if last := LAST_OPSETS.get(node.attributes.get("coordinate_transformation_mode", "")):
+        return last
+    if dtype == _BFLOAT16:
+        return _BFLOAT16_OPSET
+    return _GRID_OPSET if node.operator == "GridSample" else _OPSET
+
+
 def _results(node: pools.Node, dtype: DType, inputs: dict[str, Array]) -> list[Array]:
     def declared(name: str, dtype: DType) -> Any:
         return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), None)
@@ -89,8 +98,7 @@ def _results(node: pools.Node, dtype: DType, inputs: dict[str, Array]) -> list[A
         [declared(name, values.dtype) for name, values in inputs.items()],
         [declared(name, kind) for name, kind in outputs.items()],
     )
-    opset = _GRID_OPSET if node.operator == "GridSample" else _OPSET
-    opsets = [helper.make_opsetid("", _BFLOAT16_OPSET if dtype == _BFLOAT16 else opset)]
+    opsets = [helper.make_opsetid("", _opset(node, dtype))]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
     session = _session(model.SerializeToString())
     if dtype != _BFLOAT16:
@@ -107,7 +115,14 @@ def resize(x: Array, shape: Shape, convention: Preset) -> Array:
     spellings.of_preset(convention, "onnx")
     if convention.mode == "cubic" and x.ndim != 4:
         raise Unsupported("its cubic resizes only height and width")
-    inputs = {"x": x, "sizes": np.array(shape, np.int64)}
+    assert isinstance(convention, Onnx)
+    inputs = {"x": x, "scales": np.array(convention.scales, np.float32)}
+    if not convention.scales:
+        inputs["sizes"] = np.array(shape, np.int64)
+    if convention.coordinate_transformation_mode in LAST_OPSETS:
+        inputs["roi"] = np.empty(0, np.float32)  # there, only `sizes` may be left out
+    elif not convention.scales:
+        del inputs["scales"]
     return _run("Resize", x.dtype, inputs, **spellings.onnx_attributes(convention))
 
 

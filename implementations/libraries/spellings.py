@@ -41,6 +41,7 @@ def onnx_attributes(convention: Any) -> dict[str, Any]:
     unused = {
         "nearest_mode": convention.mode != "nearest",
         "cubic_coeff_a": convention.mode != "cubic",
+        "scales": True,
     }
     given = {name: value for name, value in asdict(convention).items() if not unused.get(name)}
     return {k: int(v) if isinstance(v, bool) else v for k, v in given.items() if v is not False}
@@ -118,11 +119,14 @@ def listed(values: Sequence[object], brackets: str = "()") -> str:
     return brackets[0] + ", ".join(map(str, values)) + brackets[1]
 
 
+def _onnx_resize(convention: Any, shape: Sequence[object]) -> str:
+    name, values = ("scales", convention.scales) if convention.scales else ("sizes", shape)
+    return written("Resize", "x", f"{name}={listed(values, '[]')}", **onnx_attributes(convention))
+
+
 # Each takes the convention and the output's shape in that library, whose lengths may be letters.
 RESIZES: Mapping[str, Callable[[Any, Sequence[object]], str]] = {
-    "onnxruntime": lambda convention, shape: written(
-        "Resize", "x", f"sizes={listed(shape, '[]')}", **onnx_attributes(convention)
-    ),
+    "onnxruntime": _onnx_resize,
     "opencv": lambda convention, shape: written(
         "cv2.resize", "x", listed(shape[1::-1]), f"interpolation=cv2.{opencv_flag(convention)}"
     ),

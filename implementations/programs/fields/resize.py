@@ -32,4 +32,6 @@ def fields(operator: Operator, named: Mapping[str, Any], shape: Shape) -> Fields
         return _interpolate(Interpolate(**options), shape)
     check_shape(shape)
     given = asdict(named["convention"]).items()
-    return {"convention": named["convention"].name} | {k: v for k, v in given if v is not None}
+    return {"convention": named["convention"].name} | {
+        k: v for k, v in given if v not in (None, ())
+    }

@@ -1,4 +1,4 @@
-"""ONNX Resize given `sizes`, in the arithmetic of ONNX Runtime (rule preset.onnx.1)."""
+"""ONNX Resize given `sizes` or `scales`, in the arithmetic of ONNX Runtime (rule preset.onnx.1)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +24,7 @@ from opconform.spec.resize.convention import (
 )
 from opconform.spec.resize.presets.preset import Preset, not_modelled
 from opconform.spec.resize.taps import coordinates, nearest_index
+from opconform.spec.rules import Refused
 
 _FILTERS = {"nearest": Filter.NEAREST, "linear": Filter.LINEAR, "cubic": Filter.CUBIC}
 _COORDINATES: dict[str, dict[str, Any]] = {
@@ -34,6 +35,8 @@ _COORDINATES: dict[str, dict[str, Any]] = {
     "asymmetric": {"coordinate": Coordinate.TOP_LEFT},
     "tf_half_pixel_for_nn": {"coordinate": Coordinate.CENTRE},
 }
+# The last opset of each coordinate mode that ONNX has since dropped.
+LAST_OPSETS = {"tf_half_pixel_for_nn": 12}
 _ROUNDINGS = {
     "round_prefer_floor": Rounding.HALF_DOWN,
     "round_prefer_ceil": Rounding.HALF_UP,
@@ -70,6 +73,8 @@ def _breaking_ties(axis: Axis, symmetric: bool) -> Convention:
 
 @dataclass(frozen=True, kw_only=True)
 class Onnx(Preset):
+    """`scales` has one for every axis. Without them, the output's shape is given as `sizes`."""
+
     name = "onnx"
     about = "ONNX Resize, as ONNX Runtime computes it"
     choices: ClassVar[Mapping[str, Sequence[Any]]] = {
@@ -88,6 +93,39 @@ class Onnx(Preset):
     cubic_coeff_a: float = -0.75
     exclude_outside: bool = False
     antialias: bool = False
+    scales: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scales", tuple(map(float, self.scales)))
+
+    def scaled_shape(self, shape: Shape) -> Shape:
+        """The shape that `scales` give. ONNX Runtime rounds each product to float32 first."""
+        if len(self.scales) != len(shape) or not all(0 < each < 2**31 for each in self.scales):
+            raise Refused("preset.onnx.1", f"{shape} needs a positive scale for each of its axes")
+        lengths = np.array(shape, np.float32) * np.array(self.scales, np.float32)
+        return tuple(map(int, lengths))
+
+    def convention(self, precision: Precision, order: Order) -> Convention:
+        """What the attributes say, in this arithmetic."""
+        chosen = Convention(
+            filter=_FILTERS[self.mode],
+            precision=precision,
+            order=order,
+            rounding=_ROUNDINGS[self.nearest_mode],
+            cubic_a=self.cubic_coeff_a,
+            antialias=self.antialias,
+            border=Border.DROP if self.exclude_outside else Border.REPLICATE,
+        )
+        return replace(chosen, **_COORDINATES[self.coordinate_transformation_mode])
+
+    def axes(self, shape: Shape, out: Shape, convention: Convention) -> dict[int, Axis]:
+        """Those that move. A scale moves an axis even where it leaves the length as it is."""
+        if not self.scales:
+            return {at: Axis(shape[at], out[at], convention) for at in changed(shape, out)}
+        if self.coordinate_transformation_mode == "half_pixel_symmetric":
+            raise not_modelled("half_pixel_symmetric with scales")
+        scales = enumerate(np.array(self.scales, np.float32).tolist())
+        return {at: Axis(shape[at], out[at], convention, s) for at, s in scales if s != 1}
 
     def spatial(self, rank: int) -> Sequence[int]:
         return range(0 if self.mode == "nearest" else 2, rank)
@@ -102,21 +140,18 @@ class Onnx(Preset):
             raise not_modelled("tf_half_pixel_for_nn other than with nearest")
         if self.antialias and self.coordinate_transformation_mode == "align_corners":
             raise not_modelled("antialias with aligned corners")
-        chosen = Convention(
-            filter=_FILTERS[self.mode],
-            precision=Precision.FLOAT32,
-            order=Order.DIVIDE,
-            rounding=_ROUNDINGS[self.nearest_mode],
-            cubic_a=self.cubic_coeff_a,
-            antialias=self.antialias,
-            border=Border.DROP if self.exclude_outside else Border.REPLICATE,
-        )
-        chosen = replace(chosen, **_COORDINATES[self.coordinate_transformation_mode])
-        conventions = dict.fromkeys(changed(shape, out), chosen)
+        if self.scales and out != (scaled := self.scaled_shape(shape)):
+            raise Refused("preset.onnx.1", f"the scales take {shape} to {scaled}, not to {out}")
+        if not changed(shape, out):  # the runtime then copies, whatever the scales
+            return Resize(out, ())
+        axes = self.axes(shape, out, self.convention(Precision.FLOAT32, Order.DIVIDE))
+        if self.antialias:  # then it copies each axis whose length stays
+            axes = {at: axes[at] for at in changed(shape, out)}
         if nearest:
             symmetric = self.coordinate_transformation_mode == "half_pixel_symmetric"
-            conventions = {
-                at: _breaking_ties(Axis(shape[at], out[at], chosen), symmetric)
-                for at in conventions
+            axes = {
+                at: replace(axis, convention=_breaking_ties(axis, symmetric))
+                for at, axis in axes.items()
             }
-        return resizing(shape, out, conventions)
+        plan = resizing(shape, out, {at: axis.convention for at, axis in axes.items()})
+        return replace(plan, axes=tuple((at, axes[at]) for at, _ in plan.axes))
