@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidGraph
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidGraph
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from opconform.errors import Unsupported
@@ -28,7 +28,7 @@ from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.presets import Preset
 from opconform.spec.resize.presets.onnx import LAST_OPSETS, Onnx
 
-_OPSET, _IR_VERSION = 19, 10
+_OPSET, _IR_VERSION = 19, 9
 # The first in which GridSample has three spatial axes.
 _GRID_OPSET = 20
 # The first in which each of these operators takes bfloat16.
@@ -55,7 +55,9 @@ def _session(model: bytes) -> Any:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     except (NoKernel, InvalidGraph):
         raise Unsupported("it has no kernel for this dtype") from None
-    except Fail as error:
+    except (Fail, InvalidArgument) as error:
+        if "official support for domain" in str(error):
+            raise Unsupported("it is older than the opset that this call needs") from None
         if "is not currently registered or supported" in str(error):
             raise Unsupported("it has no tensors of this dtype") from None
         raise
