@@ -5,12 +5,21 @@ import random
 from collections import defaultdict
 
 from opconform.conformance.cases.case import Case
+from opconform.spec.answers import Standing
+
+
+def _kind(case: Case) -> tuple[str, str, str]:
+    """No preset had optional calls in the first edition, whose samples must stay the same."""
+    standing = case.ruling.standing
+    if standing is Standing.OPTIONAL and not case.operator.witnessed:
+        standing = Standing.VALID
+    return standing, case.dtype, case.layout
 
 
 def _spread(cases: list[Case], count: int, rng: random.Random) -> list[Case]:
     """Evenly spaced picks from the cases in order of their kind."""
     shuffled = rng.sample(cases, len(cases))
-    ordered = sorted(shuffled, key=lambda case: (case.ruling.standing, case.dtype, case.layout))
+    ordered = sorted(shuffled, key=_kind)
     start = rng.random()
     return [ordered[int((i + start) * len(ordered) / count)] for i in range(count)]
 

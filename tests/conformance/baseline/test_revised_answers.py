@@ -6,7 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from opconform import reference
+from opconform.conformance import matrix
+from opconform.conformance.cases.case import Cell
 from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.selection.sampling import lasting_sample
 
 ENTRY = """
 [[known]]
@@ -97,6 +100,11 @@ def test_baselines_under_the_preset_stay_green_whatever_a_kernel_makes_of_shrink
 
 def test_such_a_baseline_is_still_red_for_a_worse_kernel(held, kernel):
     assert held(REFUSING, kernel(KERNEL.format("(shape[-1] == 7)")), *PRESET).status == 1
+
+
+def test_a_sample_under_the_preset_is_still_the_one_that_was_pinned():
+    drawn = lasting_sample(matrix.cases(Cell("resize", "dfdx/nearest", "float64")), 3, 0)
+    assert [case.seed for case in drawn if case.edition == 1] == [8758, 8027, 4344]
 
 
 @pytest.mark.parametrize(
