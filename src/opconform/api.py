@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 from opconform.errors import UsageError
 
 if TYPE_CHECKING:
+    from opconform.conformance.audit.record import Audit
     from opconform.conformance.results.record import Run
 
 Target: TypeAlias = str | os.PathLike[str] | ModuleType | Callable[..., Any]
@@ -109,6 +110,49 @@ def assert_conforms(*targets: Target, **options: Unpack[Options]) -> None:
     for note in run.notes:
         if not note.startswith("From "):  # any other says what a pass does not cover
             warnings.warn(note, stacklevel=2)
+
+
+def audit(
+    model: Target,
+    *,
+    on: Target | Sequence[Target],
+    shapes: Sequence[str | Sequence[int]] = (),
+    tolerance: float | None = None,
+    fix: str | os.PathLike[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
+    array: str | None = None,
+    ggml_lib: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    diagnosis_time: float | None = None,
+) -> "Audit":
+    """Runs `opconform audit` and returns the audit, whose `status` is that command's exit status.
+
+    `model` is the function that returns the module and its inputs, or its name. The audit's other
+    attributes are the fields of a saved one. Raises UsageError where the command could not run.
+    """
+    from opconform import apart
+
+    if hasattr(model, "state_dict"):
+        raise UsageError("audit takes a function that returns the module and its example inputs")
+    listed = _plain([shapes] if isinstance(shapes, str) else shapes)
+    if any(isinstance(each, int) for each in listed):
+        raise UsageError(f"shapes is a list of shapes: write [{shapes}]")
+    given = {
+        "on": list(map(_text, on if isinstance(on, list | tuple) else [on])),  # type: ignore[list-item]
+        "shapes": [each if isinstance(each, str) else str(each) for each in listed],
+        "tolerance": tolerance,
+        "fix": fix,
+        "baseline": baseline,
+        "array": array,
+        "ggml_lib": ggml_lib,
+        "jobs": jobs,
+        "timeout": timeout,
+        "diagnosis_time": diagnosis_time,
+    }
+    plain = {name: _plain(value) for name, value in given.items() if value is not None}
+    found: Audit = apart.call("opconform.auditing:from_python", _text(model), plain)
+    return found
 
 
 def suite(*targets: Target, **options: Unpack[Options]) -> Callable[[], None]:

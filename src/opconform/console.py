@@ -52,7 +52,9 @@ def logged(steps: Iterable[T], name: str, count: int) -> Iterator[T]:
 
 
 @contextmanager
-def stoppable() -> Iterator[Event]:
+def stoppable(
+    unfinished: str = "Stopped before any case ran, so the run is unfinished.",
+) -> Iterator[Event]:
     """An event that SIGTERM and SIGHUP set. The command then ends with the signal's status."""
     stop, received = Event(), []
 
@@ -66,7 +68,7 @@ def stoppable() -> Iterator[Event]:
     try:
         yield stop
     except Stopped:
-        click.echo("Stopped before any case ran, so the run is unfinished.", err=True)
+        click.echo(unfinished, err=True)
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

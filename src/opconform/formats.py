@@ -10,6 +10,7 @@ import click
 from opconform.options import OUTPUT_FILE, together
 
 if TYPE_CHECKING:
+    from opconform.conformance.audit.record import Audit
     from opconform.conformance.results.record import Run
     from opconform.conformance.sweep.run import Sweep
 
@@ -23,9 +24,14 @@ options = together(
 )
 
 
-def render(name: str, run: "Run | None", sweeps: Sequence["Sweep"] = ()) -> str:
+def render(name: str, run: "Run | Audit | None", sweeps: Sequence["Sweep"] = ()) -> str:
+    from opconform.conformance.audit.record import Audit
     from opconform.reports import sweep_text, terminal
 
+    if isinstance(run, Audit):
+        from opconform.reports.audit_files import FORMATS
+
+        return FORMATS[name](run)
     if name == "terminal":
         return "\n\n".join(
             [*map(terminal.render, filter(None, [run])), *map(sweep_text.render, sweeps)]
@@ -39,7 +45,7 @@ def render(name: str, run: "Run | None", sweeps: Sequence["Sweep"] = ()) -> str:
 
 
 def write(
-    outputs: Mapping[str, Path | None], run: "Run | None", sweeps: Sequence["Sweep"] = ()
+    outputs: Mapping[str, Path | None], run: "Run | Audit | None", sweeps: Sequence["Sweep"] = ()
 ) -> None:
     """`outputs` has a path, or None, for "json" and each format."""
     from opconform import files

@@ -14,6 +14,7 @@ Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _MOST_DEFAULT_JOBS = 8
 DEFAULT_TIMEOUT = 20.0
+DEFAULT_TOLERANCE = 1e-3
 # The limits of a search, and the most of a diagnosis. The most is a week.
 LEAST_SEARCH, MOST_SECONDS = 0.001, 604_800.0
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)

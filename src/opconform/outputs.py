@@ -18,8 +18,9 @@ _REPORT = (
     r"|# How real systems differ from PyTorch"
 )
 _SCRIPT = r'''# Exits with 0 once this fault is gone|""".*Prints the library's result'''
+_FIX = '"""A fix for an export, written by opconform audit'
 # A report can be made again from a saved run, so it may give way to one, but not the reverse.
-_REPLACES = {"json": f"{_SAVED}|{_REPORT}", "script": _SCRIPT}
+_REPLACES = {"json": f"{_SAVED}|{_REPORT}", "script": _SCRIPT, "fix": _FIX}
 
 
 def check_replaceable(option: str, path: Path, kind: str) -> None:
@@ -47,5 +48,5 @@ def check(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None] = ()
         files.check_writable(path)
         if os.path.realpath(path) in taken and not files.is_stream(path):
             raise UsageError(f"--{option} would overwrite {path}, which this command also uses")
-        check_replaceable(option, path, "json" if option.endswith("json") else "report")
+        check_replaceable(option, path, "json" if option.endswith("json") else option)
         taken.add(os.path.realpath(path))

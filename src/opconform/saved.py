@@ -1,11 +1,14 @@
-"""Reading saved runs and sweeps back."""
+"""Reading saved runs, sweeps and audits back."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
 
 from opconform import files
+from opconform.conformance.audit import record as audit
+from opconform.conformance.audit.record import MODEL, Audit, Route
 from opconform.conformance.results import record, tally
 from opconform.conformance.results.record import VERDICTS, Run, TargetRun
 from opconform.conformance.sweep import run as sweep
@@ -14,13 +17,18 @@ from opconform.errors import UsageError
 from opconform.spec.operators import OPERATORS
 
 MAX_MEGABYTES = 256
+_CONTENTS = {"targets", "modes", "routes"}
+_KINDS: dict[str, tuple[type, int]] = {
+    "sweep": (Sweep, sweep.FORMAT),
+    "audit": (Audit, audit.FORMAT),
+}
 
 
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not a number of JSON")
 
 
-def _is_sound(target: TargetRun) -> bool:
+def _is_sound(target: TargetRun, operators: Collection[str] = OPERATORS) -> bool:
     """Whether its counts add up, and each place in it points at something."""
     shares, gate = [share for cell in target.cells for share in cell.shares], target.gate
     findings = [share.finding for share in shares]
@@ -30,9 +38,9 @@ def _is_sound(target: TargetRun) -> bool:
         entries = [*gate.entries, *(change.entry for change in gate.changes)]
     return (
         target.counts == {v: sum(cell.counts.get(v, 0) for cell in target.cells) for v in VERDICTS}
-        and all(each.op in OPERATORS for each in target.cells)
-        and all(each.op in OPERATORS for each in target.findings)
-        and all(share.part.op in OPERATORS for share in shares)
+        and all(each.op in operators for each in target.cells)
+        and all(each.op in operators for each in target.findings)
+        and all(share.part.op in operators for share in shares)
         and all(len(e.pins) == len(cell.shares) for cell in target.cells for e in cell.earlier)
         and tally.is_whole(target)
         and all(0 <= place < len(target.findings) for place in findings)
@@ -42,25 +50,36 @@ def _is_sound(target: TargetRun) -> bool:
     )
 
 
-def load(path: Path) -> Run | Sweep:
-    """Raises UsageError, with the cause, for a file that is neither."""
+def _is_sound_route(route: Route) -> bool:
+    places = [None, *range(len(route.held.findings))]
+    return (
+        _is_sound(route.held, {*OPERATORS, MODEL})
+        and all(call.finding in places for call in route.calls)
+        and bool(route.outputs)
+    )
+
+
+def load(path: Path) -> Run | Sweep | Audit:
+    """Raises UsageError, with the cause, for a file that is none of these."""
     try:
         data = json.loads(files.read_text(path, MAX_MEGABYTES), parse_constant=_refuse)
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not a saved run: {error}") from None
-    if not (isinstance(data, dict) and "format" in data and data.keys() & {"targets", "modes"}):
-        raise UsageError(f"{path} is not a saved run or sweep, as --json writes them")
-    is_sweep = data.get("kind") == "sweep"
-    if data["format"] != (known := sweep.FORMAT if is_sweep else record.FORMAT):
+    if not (isinstance(data, dict) and "format" in data and data.keys() & _CONTENTS):
+        raise UsageError(f"{path} is not a saved run or sweep or audit, as --json writes them")
+    kind, known = _KINDS.get(str(data.get("kind")), (Run, record.FORMAT))
+    if data["format"] != known:
         raise UsageError(f"{path} has format {data['format']!r}; this opconform reads {known}")
     try:
-        loaded = msgspec.convert(data, Sweep) if is_sweep else msgspec.convert(data, Run)
+        loaded: Run | Sweep | Audit = msgspec.convert(data, kind)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise UsageError(f"{path} is damaged: {error}") from None
     if isinstance(loaded, Run):
         is_sound = bool(loaded.targets) and all(map(_is_sound, loaded.targets))
+    elif isinstance(loaded, Audit):
+        is_sound = bool(loaded.routes) and all(map(_is_sound_route, loaded.routes))
     else:
         is_sound = loaded.held is None or _is_sound(loaded.held)
     if not is_sound:

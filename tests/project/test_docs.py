@@ -23,6 +23,7 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "name",
     [
+        "audit.md",
         "check.md",
         "conventions.md",
         "translate.md",

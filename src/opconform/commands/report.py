@@ -26,22 +26,29 @@ def command(
     saved: Path | None,
     **reports: Path | None,
 ) -> None:
-    """Render saved runs and sweeps.
+    """Render saved runs and sweeps, or an audit.
 
     Shards are merged into the run that they split, and other runs are shown side by side. The
     exit status is that of the runs.
     """
     from opconform import baselines, outputs
+    from opconform.conformance.audit.record import Audit
     from opconform.conformance.results import merging
     from opconform.conformance.results.record import Run
+    from opconform.conformance.sweep.run import Sweep
     from opconform.errors import UsageError
     from opconform.saved import load
 
     written = {"json": saved, **reports}
     outputs.check(written, [*paths, baseline])
     loaded = [(str(path), load(path)) for path in paths]
-    sweeps = [each for _, each in loaded if not isinstance(each, Run)]
+    audit = next((each for _, each in loaded if isinstance(each, Audit)), None)
+    if audit and (len(loaded) > 1 or name == "support"):
+        raise UsageError("an audit is reported alone, and has no table of support")
+    sweeps = [each for _, each in loaded if isinstance(each, Sweep)]
     runs = merging.join_shards((file, each) for file, each in loaded if isinstance(each, Run))
+    if audit:
+        runs = [("", audit.run)]
     if (baseline or saved) and sweeps:
         raise UsageError("--baseline and --json are for runs of check, not for sweeps")
     if name == "support" and not runs:
@@ -53,7 +60,9 @@ def command(
         held.append((Path(file).stem, gated))
         for line in said:
             click.echo(line, err=True)
-    run = merging.side_by_side(held) if held else None
+    run: Run | Audit | None = merging.side_by_side(held) if held else None
+    if audit:
+        run = audit.with_gates(held[0][1])
     try:
         text = formats.render(name, run, sweeps)
         console.echo(text if name == "terminal" else text.encode(errors="backslashreplace"))
