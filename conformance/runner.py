@@ -5,6 +5,7 @@ import platform
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Event
 from typing import Any, Self
 
@@ -33,7 +34,7 @@ from opconform.conformance.results.record import (
 from opconform.conformance.search.cell import CellSearch, weight
 from opconform.conformance.search.rounds import Rounds
 from opconform.conformance.search.seen import Faults, Seen, seen_in
-from opconform.conformance.selection import gaps
+from opconform.conformance.selection import exportable, gaps
 from opconform.conformance.selection.plan import Batch, Plan
 from opconform.conformance.selection.samples import Record
 from opconform.conformance.selection.selection import NO_TIER, Selection
@@ -49,6 +50,8 @@ from opconform.spec.operators import OPERATORS
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 # The verdict cache of each case, by its id, as a run's targets have filled it so far.
 Caches = dict[str, dict[bytes, Judgement]]
+# The cases of a converter that a worker is given at a time.
+_EXPORTED = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,14 +154,18 @@ class Loaded:
         self._name, self._scouted = source.name, dict[Case, Judgement]()
         # The gaps are those of all that the cases may be drawn from, and are found before any runs.
         tier = "quick" if selection.search and selection.tier == NO_TIER else selection.tier
-        whole = Plan(replace(selection, tier=tier, sample=None), self.offer.operators)
+        plan = partial(Plan, operators=self.offer.operators, converts=self.offer.converts)
+        whole = plan(replace(selection, tier=tier, sample=None))
         self.notes = gaps.of_target(source, self.offer, whole, source.name in options.lenient)
-        self.plan = Plan(replace(selection, sample=None), self.offer.operators)
+        self.plan = plan(replace(selection, sample=None))
         if (selection.sample or self.offer.sample) and selection.tier != NO_TIER:
             record = options.records.get(source.name)
-            scout = self._scout if options.scouts else None
-            self.plan = Plan(selection, self.offer.operators, self.offer.sample, record, scout)
+            # That a call does not convert is worth reporting, and no cheaper to find out.
+            scout = self._scout if options.scouts and not self.offer.converts else None
+            self.plan = plan(selection, stated=self.offer.sample, record=record, scout=scout)
             self.notes += gaps.of_sample(source, self.plan, self._replaced())
+        if self.offer.converts and not selection.cases:
+            self.notes.append(exportable.NOTE.format(name=source.name))
         if bare := sorted({cell.op for cell in self.plan.searched if not has_own_draws(cell)}):
             self.notes.append(
                 f"The search has no sizes of its own for {', '.join(bare)}, and only varies the "
@@ -192,6 +199,18 @@ class Loaded:
         # A run that is stopped has no judgement of some.
         return [case in self._scouted and _is_declined(case, self._scouted[case]) for case in cases]
 
+    def _export(self, cells: Sequence[Cell]) -> None:
+        """Judges a converter's cases ahead of their cells, since many cells can share an export."""
+
+        def judged(worker: Worker, some: list[Case]) -> Iterable[tuple[Case, Judgement]]:
+            return zip(some, worker.judge(some), strict=True)
+
+        cases = [case for cell in cells for case in self.plan.cases(cell)]
+        lots = [cases[at : at + _EXPORTED] for at in range(0, len(cases), _EXPORTED)]
+        finished = self._pool.each(judged, lots)
+        for some in self._options.progress(finished, f"{self._name} (export)", len(lots)):
+            self._scouted.update(some)
+
     def _replaced(self) -> list[tuple[Case, str]]:
         """The cases that were scouted and are not in the sample, each with the target's reason."""
         kept = {case for batch in self.plan.batches() for case in batch}
@@ -205,6 +224,8 @@ class Loaded:
     def _admits(self, case: Case) -> bool:
         expression = self._selection.expression
         if self.offer.signatures[case.op].lacking(case.call):
+            return False
+        if self.offer.converts and not exportable.is_exportable(case):
             return False
         return expression is None or expression.matches(case)
 
@@ -239,6 +260,8 @@ class Loaded:
     def run(self, cells: Sequence[Cell], caches: Caches | None = None) -> TargetRun:
         options, planned = self._options, set(self.plan.cells)
         drawn = [cell for cell in cells if cell in planned]
+        if self.offer.converts:
+            self._export(drawn)
         batches = (batch for batch in map(self.plan.batch, drawn) if batch.lots)
         jobs = (_Job(batch, caches, self._scouted, options) for batch in batches)
         finished = self._pool.each(lambda worker, job: job.run(worker), jobs)

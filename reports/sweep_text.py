@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from opconform.conformance.sweep.families import pairing
-from opconform.conformance.sweep.mode import PLAIN
-from opconform.conformance.sweep.run import Sweep, smallness
+from opconform.conformance.sweep.mode import PLAIN, smallness
+from opconform.conformance.sweep.run import Sweep
 from opconform.reports import terminal, wording
 from opconform.reports.cells import Result
 from opconform.reports.terminal import table
@@ -35,7 +35,7 @@ def _pairs(sweep: Sweep, key: str, pairs: list[tuple[int, int]]) -> str:
 def heading(sweep: Sweep) -> str:
     variant, environment = sweep.variant, sweep.environment
     parts = [
-        f"every pair up to {sweep.max}",
+        f"{'a sample of the pairs' if sweep.is_sample else 'every pair'} up to {sweep.max}",
         variant.dtype != PLAIN.dtype and variant.dtype,
         variant.dims and f"in {variant.dims}-D",
         variant.axis != PLAIN.axis and f"along the {variant.axis}",
@@ -52,6 +52,7 @@ def by_mode(sweep: Sweep) -> tuple[list[str], list[tuple[str, ...]]]:
     modes = sweep.modes.values()
     columns = {
         "pairs": [mode.pairs for mode in modes],
+        "sampled from": [mode.sampled_from for mode in modes],
         "diverging": [len(mode.diverging) for mode in modes],
         "of which excused": [len(mode.excused) for mode in modes],
         "crashed or hung": [len(mode.crashed) for mode in modes],
@@ -64,6 +65,8 @@ def by_mode(sweep: Sweep) -> tuple[list[str], list[tuple[str, ...]]]:
     smallest = [_pairs(sweep, key, mode.failing) for key, mode in sweep.modes.items()]
     found = {"mode": list(map(plain, sweep.modes))}
     found |= {name: [f"{count:,}" for count in counts] for name, counts in shown.items()}
+    if "sampled from" in found:
+        found["sampled from"] = [f"{m.sampled_from:,}" if m.sampled_from else "" for m in modes]
     found |= {"smallest": smallest} if any(smallest) else {}
     return list(found), list(zip(*found.values(), strict=True))
 
@@ -128,7 +131,7 @@ def _verdict(sweep: Sweep) -> str:
     idle = sum(mode.computed_nothing for mode in modes)
     but = f" It computed nothing in {idle} of the {len(modes)} modes." if idle else ""
     if sweep.conforms:
-        return f"{name} conforms on {checked}.{but}"
+        return f"{name} conforms on {'a sample of ' if sweep.is_sample else ''}{checked}.{but}"
     return f"{name} matches its baseline: {failing} diverge as known.{but}"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from opconform.conformance.diagnosis.resize.fitting import matrix
 from opconform.conformance.identify.candidates import Candidate
 from opconform.conformance.matrix.resize.ties import tie_pairs
-from opconform.conformance.sweep.run import smallness
+from opconform.conformance.sweep.mode import smallness
 from opconform.spec.dtypes import DTYPES
 
 Pair = tuple[int, int]

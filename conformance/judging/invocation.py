@@ -213,7 +213,8 @@ class InProcess:
             unreadable = Symptom.NO_ARRAY, f"its result cannot be read: {describe(error)}"
             return Reply(error=describe(error), declined=True, later_fault=unreadable)
         reply.results = (reply.results[0], *map(self._as_indices, reply.results[1:]))
-        if self.offer.mutable and not isinstance(returned[0], Provided):  # else it chose no strides
+        has_no_strides = isinstance(returned[0], Provided) or self.offer.converts
+        if self.offer.mutable and not has_no_strides:
             reply.order = axis_order(reply.results[0])
         for result, values in zip(returned, reply.results, strict=True):
             if values.size and any(each.overlaps(result) for each in held.values()):

@@ -7,7 +7,7 @@ from functools import cached_property
 from opconform.conformance import matrix
 from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.cases.ids import case_id, fingerprint, parse_case
-from opconform.conformance.selection import samples
+from opconform.conformance.selection import exportable, samples
 from opconform.conformance.selection.sampling import lasting_sample, sample
 from opconform.conformance.selection.selection import NO_TIER, Selection
 from opconform.conformance.selection.spending import Scout, spend
@@ -52,7 +52,8 @@ class Plan:
     has the selected operators that it does not offer, and `left_out` the user's own cases of those.
     `record` is what a baseline has of the target, and `scout` finds the cases that it declines.
     `sampled` has the ids of each lot of a sample, also of those that -k or a shard leaves out.
-    `searched` has the cells in which to search, which a sample does not narrow.
+    `searched` has the cells in which to search, which a sample does not narrow. A target that
+    `converts` gets only those generated cases that a model could make.
     """
 
     def __init__(
@@ -62,12 +63,17 @@ class Plan:
         stated: int | None = None,
         record: samples.Record | None = None,
         scout: Scout | None = None,
+        *,
+        converts: bool = False,
     ) -> None:
+        self._converts = converts
         self._selection, expression = selection, selection.expression
         self._given, self._own = _by_cell(selection.cases), _by_cell(selection.own)
         self._matrix = matrix.cells(
             selection.convention or ("all" if selection.by_convention else None)
         )
+        if converts:
+            self._matrix = [cell for cell in self._matrix if exportable.has_dtype(cell, expression)]
         self._fixed: dict[Cell, Batch] = {}
         self.sampled_from: int | None = None
         self.sampled: dict[str, list[str]] = {}
@@ -98,17 +104,21 @@ class Plan:
         prefix = ", ".join([*origin, *seed])
         return " ".join(filter(None, [prefix and f"{prefix}:", *cell]))
 
+    def _cases(self, cell: Cell, tier: str) -> list[Case]:
+        cases = matrix.cases(cell, tier, self._selection.seed)
+        return list(filter(exportable.is_exportable, cases)) if self._converts else cases
+
     def _drawn(self, cell: Cell) -> dict[str, list[Case]]:
         """What `full` adds is a lot of its own, so that one baseline serves both tiers."""
-        tier, seed = self._selection.tier, self._selection.seed
+        tier = self._selection.tier
         if cell not in self._matrix or tier == NO_TIER:
             return {}
-        cases = matrix.cases(cell, tier, seed)
+        cases = self._cases(cell, tier)
         if tier == "quick":
             return {self._lot(cell): cases}
         if tier != "full":
             return {self._lot(cell, tier): cases}
-        quick = len(matrix.cases(cell, "quick", seed))
+        quick = len(self._cases(cell, "quick"))
         return {self._lot(cell): cases[:quick], self._lot(cell, tier): cases[quick:]}
 
     def _replayed(self, cell: Cell) -> dict[str, list[Case]]:
@@ -216,7 +226,10 @@ class Plan:
 
     def has_cases(self, cell: Cell) -> bool:
         """No cell of the matrix is empty, so one that is selected whole need not be drawn."""
-        selection, is_narrowed = self._selection, self._given or cell in self._fixed
+        selection, is_narrowed = (
+            self._selection,
+            self._given or self._converts or cell in self._fixed,
+        )
         is_drawn = selection.tier in matrix.TIERS and cell in self._matrix and not is_narrowed
         if is_drawn and (selection.expression is None or selection.expression.matches_all(cell)):
             return True

@@ -17,6 +17,10 @@ QuickPass: TypeAlias = Callable[[Judge, tuple[Any, int, int]], list[int]]
 AXES = ("width", "height", "depth")
 
 
+def smallness(pair: Pair) -> tuple[int, int, int]:
+    return max(map(abs, pair)), sum(map(abs, pair)), pair[0]
+
+
 class Pairing(NamedTuple):
     """How reports show a pair. `second` names its second number, which may be `signed`.
 
@@ -99,6 +103,10 @@ class SweepMode:
 
     def cases(self, first: int, second: int, /) -> list[Case]:
         raise NotImplementedError
+
+    def example(self) -> Case | None:
+        """A call that, exported with dynamic lengths, stands for that of any pair."""
+        return None
 
     def seconds(self, first: int, limit: int) -> list[int]:
         """The numbers that are paired with this input length."""

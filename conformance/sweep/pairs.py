@@ -42,13 +42,19 @@ Result: TypeAlias = Outcome | Loss | None
 
 @dataclass(frozen=True)
 class Rows:
-    """Some input lengths of one mode, each to be paired with every other number."""
+    """Some input lengths of one mode, each to be paired with every other number.
+
+    Two fields are for converters. With `only`, those pairs are run instead. If it `is_dynamic`,
+    all go through the export of the mode's example.
+    """
 
     key: str
     mode: SweepMode
     firsts: range
     limit: int
     is_pinned: bool
+    only: Sequence[Pair] = ()
+    is_dynamic: bool = False
 
 
 def batches(key: str, mode: SweepMode, limit: int, *, is_pinned: bool) -> list[Rows]:
@@ -85,7 +91,10 @@ def _outcome(judged: Sequence[Judged], is_pinned: bool) -> Outcome:
 def _try_pairs(judge: Judge, item: tuple[Rows, Sequence[Pair]]) -> list[Outcome]:
     rows, pairs = item
     by_pair = [cases_of(rows.mode, pair) for pair in pairs]
-    judgements = iter(judge.judgements([case for cases in by_pair for case in cases]))
+    asked = [case for cases in by_pair for case in cases]
+    if example := rows.is_dynamic and rows.mode.example():
+        asked = [replace(case, example=example) for case in asked]
+    judgements = iter(judge.judgements(asked))
     return [_outcome([(c, next(judgements)) for c in cases], rows.is_pinned) for cases in by_pair]
 
 
@@ -114,8 +123,10 @@ def _judged(worker: Worker, rows: Rows, pairs: Sequence[Pair]) -> dict[Pair, Res
     return results
 
 
-def run_rows(worker: Worker, rows: Rows) -> tuple[str, int, dict[Pair, Result]]:
+def _run_rows(worker: Worker, rows: Rows) -> tuple[str, int, dict[Pair, Result]]:
     """The mode's key, its number of pairs, and the results of those that needed judging."""
+    if rows.only:
+        return rows.key, len(rows.only), _judged(worker, rows, rows.only)
     mode, limit = rows.mode, rows.limit
     doubted = {n: mode.seconds(n, limit) for n in rows.firsts}
     count, lost = sum(map(len, doubted.values())), {}
@@ -129,3 +140,9 @@ def run_rows(worker: Worker, rows: Rows) -> tuple[str, int, dict[Pair, Result]]:
     for n, loss in lost.items():
         _blame(results, [(n, m) for m in doubted[n]], loss)
     return rows.key, count, results
+
+
+def run_together(worker: Worker, job: Sequence[Rows]) -> list[tuple[str, int, dict[Pair, Result]]]:
+    if len(job) > 1:  # a converter remembers them, and so makes one export for all these modes
+        worker.judge([c for rows in job for pair in rows.only for c in cases_of(rows.mode, pair)])
+    return [_run_rows(worker, rows) for rows in job]

@@ -52,6 +52,8 @@ class Pinned:
     mode: SweepMode
     limit: int
     convention: str | None
+    # The number of pairs, if they are a sample.
+    sample: int = 0
     _notable: list[Judged] = field(default_factory=list)
     _unsupported: list[str] = field(default_factory=list)
 
@@ -77,6 +79,7 @@ class Pinned:
             variant.dims and f"in {variant.dims}-D",
             variant.axis != AXES[0] and f"along the {variant.axis}",
             variant.scales and "by scales",
+            self.sample and f"on {self.sample} pairs",
         ]
         prefix = " ".join(str(word) for word in origin if word)
         return f"{prefix}: {self.mode.op} {self.key} {variant.dtype}"

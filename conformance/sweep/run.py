@@ -12,9 +12,9 @@ from opconform.conformance.judging.judgement import Verdict
 from opconform.conformance.results import tally
 from opconform.conformance.results.record import Environment, Subject, TargetRun
 from opconform.conformance.runner import RunOptions, environment
-from opconform.conformance.sweep import choosing
-from opconform.conformance.sweep.mode import PLAIN, Pair, SweepMode, Variant
-from opconform.conformance.sweep.pairs import Outcome, Result, Rows, batches, run_rows, singly
+from opconform.conformance.sweep import choosing, converters
+from opconform.conformance.sweep.mode import PLAIN, Pair, SweepMode, Variant, smallness
+from opconform.conformance.sweep.pairs import Outcome, Result, Rows, batches, run_together, singly
 from opconform.conformance.sweep.pinning import Pinned, recorded_name
 from opconform.conformance.workers.lane import Loss
 from opconform.conformance.workers.pool import Pool
@@ -43,6 +43,8 @@ class Swept:
     and `reason` says why the smallest unsupported pair is so. `unchecked` has where the
     `unsupported`, `partly`, `not_run` and `refused` pairs lie, each stretch as an input length and
     its first and last second number. An old sweep lacks it.
+
+    If `pairs` are a sample, `sampled_from` counts those of the whole mode.
     """
 
     pairs: int = 0
@@ -56,6 +58,7 @@ class Swept:
     example: str = ""
     partly: int = 0
     reason: str = ""
+    sampled_from: int = 0
     unchecked: dict[str, list[Stretch]] = field(default_factory=dict)
 
     @property
@@ -70,10 +73,6 @@ class Swept:
     def failing(self) -> list[tuple[int, int]]:
         """The smallest first."""
         return sorted(set(self.diverging) - set(self.excused), key=smallness)
-
-
-def smallness(pair: tuple[int, int]) -> tuple[int, int, int]:
-    return max(map(abs, pair)), sum(map(abs, pair)), pair[0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +101,10 @@ class Sweep:
     @property
     def computed_nothing(self) -> bool:
         return all(mode.computed_nothing for mode in self.modes.values())
+
+    @property
+    def is_sample(self) -> bool:
+        return any(mode.sampled_from for mode in self.modes.values())
 
     @property
     def conforms(self) -> bool:
@@ -136,6 +139,11 @@ class _Count:
         self.mode, self.pinned, self.swept = mode, pinned, Swept()
         self.computed = 0
         self._smallest: dict[bool, tuple[int, int, int]] = {}
+
+    def take_sample(self, pairs: int, every: int) -> None:
+        self.swept.sampled_from = every
+        if self.pinned:
+            self.pinned.sample = pairs
 
     def _is_smallest(self, pair: Pair, *, fails: bool) -> bool:
         size = smallness(pair)
@@ -221,7 +229,9 @@ def _held(
         unfinished=swept.unfinished,
     )
     cells = (c.pinned.cell(c.swept.pairs, c.computed) for c in counts if c.pinned and c.swept.pairs)
-    again = ["opconform", "sweep", *swept.arguments, "--max", str(swept.max)]
+    again = ["opconform", "sweep", *swept.arguments]
+    if not (swept.is_sample and names):  # with both, a converter would run every pair
+        again += ["--max", str(swept.max)]
     again += [word for name in names for word in ("--mode", name)]
     command = [*again, *swept.variant.arguments, *swept.judging]
     return replace(tally.target_run(subject, cells), command=command)
@@ -237,10 +247,12 @@ def sweep(
     each_offered: bool = False,
     variant: Variant = PLAIN,
     is_pinned: bool = False,
+    whole: bool = False,
 ) -> Sweep:
     """Sweeps the named modes, or all. Raises UsageError if the target offers none of them.
 
-    With `each_offered`, it must offer every one. With `is_pinned`, the result has `held`.
+    With `each_offered`, it must offer every one. With `is_pinned`, the result has `held`. A
+    converter runs a sample of the pairs that need an export each, unless it is to be `whole`.
     """
     asked = choosing.asked(names, convention, variant)
     source.check()
@@ -250,14 +262,17 @@ def sweep(
             key: _Count(mode, Pinned(key, mode, limit, convention) if is_pinned else None)
             for key, mode in modes.items()
         }
-        rows = [
-            r for k, mode in modes.items() for r in batches(k, mode, limit, is_pinned=is_pinned)
-        ]
-        for key, pairs, results in options.progress(
-            pool.each(run_rows, rows), source.name, len(rows)
-        ):
-            counts[key].add(pairs, results)
-        notes = [*pool.offer.doubts, *_hints(pool, list(counts.values()))]
+        rows = {k: batches(k, mode, limit, is_pinned=is_pinned) for k, mode in modes.items()}
+        jobs, notes = [[each] for its in rows.values() for each in its], list(pool.offer.doubts)
+        if pool.offer.converts:
+            plan = converters.Plan(rows, pool.offer.dynamic, whole)
+            jobs, notes = plan.jobs, list(plan.notes())
+            for key, (sample, every) in plan.sampled.items():
+                counts[key].take_sample(sample, every)
+        for done in options.progress(pool.each(run_together, jobs), source.name, len(jobs)):
+            for key, pairs, results in done:
+                counts[key].add(pairs, results)
+        notes += _hints(pool, list(counts.values()))
     swept = Sweep(
         environment=environment(pool.installed),
         target=source.name,

@@ -14,6 +14,9 @@ from opconform.spec.resize.by_convention import ByConvention
 from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.presets import PRESETS, Preset
 
+# Longer than any sweep goes, so that every pair differs from it in both its lengths.
+_UNSWEPT = 4099, 4111
+
 
 @dataclass(frozen=True)
 class ResizeMode(SweepMode):
@@ -47,6 +50,12 @@ class ResizeMode(SweepMode):
     def cases(self, n: int, m: int) -> list[Case]:
         kinds = self.variant.copied_data if self.copies else ("noise",)
         return [self.case(n, request, data) for data in kinds for request in self.requests(n, m)]
+
+    def example(self) -> Case | None:
+        """A scale is a constant of the graph, and so is the window that area is exported as."""
+        if self.variant.scales or self.call.mode == "area":
+            return None
+        return self.cases(*_UNSWEPT)[0]
 
     def varied(self, variant: Variant) -> SweepMode | None:
         ranks = (self.rank, *resize.MODES[self.call.mode].ranks)

@@ -18,7 +18,7 @@ def not_identical(judge: Judge, row: tuple[ResizeMode, int, int]) -> list[int]:
 
     mode, n, limit = row
     every, offer = list(range(1, limit + 1)), judge.target.offer
-    if offer.signatures[mode.op].takes_out or offer.library != "numpy":
+    if offer.signatures[mode.op].takes_out or offer.library != "numpy" or offer.converts:
         return every
     asked = [(m, request) for m in every for request in mode.requests(n, m)]
     requests, doubted = [request for _, request in asked], set()

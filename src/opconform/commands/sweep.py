@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from opconform import console, loading, options
 
@@ -108,6 +109,9 @@ def command(
     from opconform.conformance.typed import parse_dtype
     from opconform.reports import sweep_text
 
+    has_limit = (
+        click.get_current_context().get_parameter_source("limit") is not ParameterSource.DEFAULT
+    )
     variant = Variant(dtype=parse_dtype(dtype), scales=scales, axis=axis, dims=dims)
     outputs.check({"json": saved}, [baseline])
     source = loading.source(target, by_convention=bool(convention), **how)
@@ -130,6 +134,7 @@ def command(
             each_offered=bool(names),
             variant=variant,
             is_pinned=bool(baseline),
+            whole=bool(names) and has_limit,
         )
         try:
             swept, said = _apply(swept, baseline, known) if baseline else (swept, [])
