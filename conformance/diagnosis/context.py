@@ -33,6 +33,12 @@ def share_differing(first: Trial, second: Trial) -> float:
     return 0.0 if wrong is None else float(np.mean(wrong))
 
 
+def _is_chance(judge: Judge, twin: Trial) -> bool:
+    """Whether a dense result is what happened to lie in memory, which another call changes."""
+    judge.trial(replace(twin.case, data="noise", seed=twin.case.seed + 1))
+    return share_differing(twin, judge.trial(twin.case, twin.x)) > 0
+
+
 def context(judge: Judge, case: Case) -> Context:
     """Meant for a worker that has not run the cell's other cases."""
     first = judge.trial(replace(case, after=None, page=None))
@@ -51,4 +57,6 @@ def context(judge: Judge, case: Case) -> Context:
         # A target that replays recorded outputs knows the twin only with its own data.
         passes = judge.trial(dense(first.case)).judgement.verdict is Verdict.PASS
         return Context.LAYOUT if passes else Context.NONE
-    return Context.LAYOUT if share_differing(first, twin) > 0.5 else Context.NONE
+    if share_differing(first, twin) <= 0.5:
+        return Context.NONE
+    return Context.NONE if _is_chance(judge, twin) else Context.LAYOUT

@@ -43,15 +43,22 @@ def _narrowed(case: Case, position: int, length: int) -> Case:
     return family.with_result_length(narrow, position, length)
 
 
-def _loses_remainder(lab: Lab, case: Case, position: int) -> bool:
-    if not lab.passes(_narrowed(case, position, _WHOLE_BLOCKS)):
-        return False
-    longer = _narrowed(case, position, _WHOLE_BLOCKS + 3)
-    wrong = _wrong(lab.trial(longer)) if lab.fails(longer) else None
+def _is_wrong_at_end(lab: Lab, case: Case, position: int, whole: int) -> bool:
+    wrong = _wrong(lab.trial(case)) if lab.fails(case) else None
     if wrong is None:
         return False
     at_flat_end = wrong.size - wrong.argmax() < _WHOLE_BLOCKS and wrong.mean() < 0.25
-    return bool(at_flat_end or _along(wrong, position).argmax() >= _WHOLE_BLOCKS)
+    return bool(at_flat_end or _along(wrong, position).argmax() >= whole)
+
+
+def _loses_remainder(lab: Lab, case: Case, position: int) -> bool:
+    """At several lengths, since a fault at the border may come and go with the ratio."""
+    for whole in (_WHOLE_BLOCKS, 2 * _WHOLE_BLOCKS, 3 * _WHOLE_BLOCKS):
+        if not lab.passes(_narrowed(case, position, whole)):
+            return False
+        if not _is_wrong_at_end(lab, _narrowed(case, position, whole + 3), position, whole):
+            return False
+    return True
 
 
 def _stops_at(lab: Lab, case: Case, position: int, length: int) -> bool:

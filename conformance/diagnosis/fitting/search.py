@@ -53,7 +53,8 @@ class _Record:
     def convinces(self) -> bool:
         if self.is_perfect:
             return self.support >= _ENOUGH
-        return self.support >= _AMPLE and not self.against
+        # It may be confined to some calls, or have another fault beside it. Both is too easy a fit.
+        return self.support >= _AMPLE and not self.against and not (self.missed and self.unseen)
 
 
 @dataclass

@@ -73,7 +73,14 @@ def _outside(case: Case) -> Array:
 def _constant(lab: Lab, trial: Trial) -> Diagnosis | None:
     if trial.case.call.mode != "constant":
         return None
-    return wrong_constant(lab, trial, _outside(trial.case))
+    outside = _outside(trial.case)
+    if not (found := wrong_constant(lab, trial, outside)):
+        return None
+    # One element of the input can fill all the padding too, but not whatever the data is.
+    others = (lab.trial(replace(trial.case, data="noise", seed=seed)) for seed in (1, 2, 3))
+    results = [each.reply.values for each in (trial, *others)]
+    stored = {y[outside].tobytes() for y in results if y is not None and y.shape == outside.shape}
+    return found if len(stored) == 1 else None
 
 
 def _is_misplaced(trial: Trial) -> bool:

@@ -23,6 +23,7 @@ from opconform.conformance.diagnosis.resize.lengths import (
 )
 from opconform.conformance.diagnosis.resize.probes import plain, probes, square, typical
 from opconform.conformance.diagnosis.resize.search import Search
+from opconform.conformance.judging.comparison import admits, expectation
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
 from opconform.spec.answers import widen
@@ -169,8 +170,10 @@ def _wrong_shape(lab: Lab, trial: Trial) -> Diagnosis | None:
         return None
     if sorted(got.shape) == sorted(expected):
         summary = "the lengths of the result are in the wrong order"
-        why = Explanation("axes-mixed", summary, "size lists the axes outermost first")
-        return Diagnosis(why, fitted=True)
+        lengths = {at: (n, got.shape[at]) for at, (n, _) in pairs(trial.case).items()}
+        instead = expectation(with_pairs(trial.case, lengths), trial.x).answer
+        fix = "size lists the axes outermost first" if admits(instead, got) else ""
+        return Diagnosis(Explanation("axes-mixed", summary, fix), fitted=True)
     is_near = all(abs(a - b) <= 1 for a, b in zip(got.shape[2:], expected[2:], strict=True))
     is_rounded = is_by_scale(trial.case) and is_near and got.shape[:2] == expected[:2]
     if not is_rounded:
