@@ -9,7 +9,8 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection
@@ -35,6 +36,14 @@ _WEIGHING_SECONDS = 0.01
 _DYING_SECONDS = 5
 
 
+@dataclass
+class Link:
+    """The way to a target's process. The witness, as a target, is in the judge's and needs none."""
+
+    end: socket.socket | None
+    pid: int
+
+
 class _Memory:
     """The target's. Growth counts from its first result, since many libraries start late."""
 
@@ -56,7 +65,7 @@ class _Memory:
         return False
 
 
-def _die_with_parent(folder: Path, target_pid: int) -> None:
+def _die_with_parent(folder: Path, link: Link) -> None:
     """The target's process cannot see to this itself, since a target may never let go of it."""
     parent = parent_process()
     assert parent is not None
@@ -64,17 +73,19 @@ def _die_with_parent(folder: Path, target_pid: int) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):  # the last worker takes the run's folder along
         folder.parent.rmdir()
-    kill_group(target_pid)
+    kill_group(link.pid)
     os._exit(1)
 
 
-def _judge(setup: Setup, clock: Clock, end: socket.socket | None) -> tuple[Judge, float]:
+def _judge(
+    setup: Setup, clock: Clock, end: socket.socket | None, witness: Witness | None = None
+) -> tuple[Judge, float]:
     """With the seconds that the target took to load."""
     channel = Channel(end) if end else None
     if channel:
         channel.send("load")
         channel.flush()
-    witness = Witness()
+    witness = witness or Witness()
     witness.installed = setup.installed or witness.installed
     if channel is None:
         itself = InProcess(load(setup.source), clock, is_witness=True)
@@ -83,18 +94,11 @@ def _judge(setup: Setup, clock: Clock, end: socket.socket | None) -> tuple[Judge
     return Judge(target, witness, False, setup.allowed, setup.strict), target.load_seconds
 
 
-def _serve(
-    setup: Setup, clock: Clock, pipe: Connection, end: socket.socket | None, target_pid: int
-) -> None:
-    judge, load_seconds = _judge(setup, clock, end)
-    memory = _Memory(target_pid)
-    # Cases make many small objects and no cycles, so looking for those is mostly wasted.
-    gc.freeze()
-    gc.set_threshold(20_000)
+def _work(judge: Judge, setup: Setup, clock: Clock, pipe: Connection, memory: _Memory) -> Link:
+    """Runs tasks, until the parent sends the link to a fresh target instead."""
     with setup.journal.open("ab") as journal:
-        pipe.send((judge.target.offer, judge.witness.installed, load_seconds))
-        while True:
-            task, items = pipe.recv()
+        while not isinstance(message := pipe.recv(), Link):
+            task, items = message
             for item in items:
                 clock.start()
                 if os.lseek(2, 0, os.SEEK_END):
@@ -104,6 +108,20 @@ def _serve(
                 if bloated := memory.has_leaked():
                     break
             pipe.send(BLOATED if bloated else None)
+    return message
+
+
+def _serve(setup: Setup, clock: Clock, pipe: Connection, link: Link) -> None:
+    judge, load_seconds = _judge(setup, clock, link.end)
+    # Cases make many small objects and no cycles, so looking for those is mostly wasted.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    while True:
+        pipe.send((judge.target.offer, judge.witness.installed, load_seconds))
+        with link.end or nullcontext():
+            fresh = _work(judge, setup, clock, pipe, _Memory(link.pid))
+        link.end, link.pid = fresh.end, fresh.pid
+        judge, load_seconds = _judge(setup, clock, link.end, judge.witness)
 
 
 def _for_the_parent(error: Exception, setup: Setup) -> Exception:
@@ -115,16 +133,13 @@ def _for_the_parent(error: Exception, setup: Setup) -> Exception:
     return RuntimeError(f"a worker failed:\n{traceback.format_exc()}")
 
 
-def main(
-    setup: Setup, clock: Clock, pipe: Connection, end: socket.socket | None, target_pid: int | None
-) -> None:
-    """`end` leads to the target's process. The witness, as a target, needs none."""
+def main(setup: Setup, clock: Clock, pipe: Connection, link: Link | None) -> None:
     with isolated(setup):
-        pid = target_pid or os.getpid()
-        watch = threading.Thread(target=_die_with_parent, args=[setup.journal.parent, pid])
+        link = link or Link(None, os.getpid())
+        watch = threading.Thread(target=_die_with_parent, args=[setup.journal.parent, link])
         watch.start()
         try:
-            _serve(setup, clock, pipe, end, pid)
+            _serve(setup, clock, pipe, link)
         except TargetLost:
             time.sleep(_DYING_SECONDS)
             sys.exit("The target has closed the connection to its judge.")

@@ -1,6 +1,6 @@
 """One worker at a time, seen from the parent: it is replaced when it dies or hangs.
 
-A worker is two processes, which start and end together: the target's, and its judge's.
+A worker is two processes, which end together: the target's, and its judge's.
 """
 
 import io
@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -73,6 +73,17 @@ def _ending(code: int | None) -> str:
     return f"exited with status {code}"
 
 
+def _end(processes: Sequence[Any]) -> list[int | None]:
+    codes = []
+    for process in processes:
+        kill_group(process.pid)
+    for process in processes:
+        process.join()
+        codes.append(process.exitcode)
+        process.close()
+    return codes
+
+
 class Lane:
     """Once `stop` is set, or the lane is closed, whatever waits on it raises Stopped."""
 
@@ -107,13 +118,16 @@ class Lane:
         self._processes.append(process)
         return int(process.pid)
 
+    @contextmanager
+    def _spawn_target(self) -> Iterator[judge_process.Link]:
+        """The link must be handed to the judge meanwhile, since the parent keeps no end of it."""
+        judges_end, targets_end = socket.socketpair()
+        with judges_end, targets_end:
+            yield judge_process.Link(judges_end, self._spawn(target_process.main, targets_end))
+
     def _spawn_both(self, pipe: Connection) -> None:
-        with ExitStack() as ours:
-            judges_end = target_pid = None
-            if not self._setup.source.is_witness:
-                judges_end, targets_end = map(ours.enter_context, socket.socketpair())
-                target_pid = self._spawn(target_process.main, targets_end)
-            self._spawn(judge_process.main, pipe, judges_end, target_pid)
+        with nullcontext() if self._setup.source.is_witness else self._spawn_target() as link:
+            self._spawn(judge_process.main, pipe, link)
 
     def start(self) -> tuple[Offer, Installed]:
         """Starts a fresh worker. Raises UsageError if the target does not load."""
@@ -133,17 +147,26 @@ class Lane:
         self._setup = replace(self._setup, installed=installed)
         return offer, installed
 
+    def refresh(self) -> None:
+        """Replaces the target's process. The judge stays, with the tables that it has made."""
+        if len(self._processes) < 2:
+            self.start()
+            return
+        with _PROCESSES:
+            self._check_running()
+            _end([self._processes.pop(0)])
+            self._clock.start()
+            with self._spawn_target() as link, suppress(OSError):  # the judge may have died
+                self._processes.reverse()
+                self._pipe.send(link)
+        if isinstance(self._await(LOAD_SECONDS), Loss):
+            self.start()
+
     def end(self) -> list[int | None]:
         """Ends the worker, if there is one, and gives the exit code of each of its processes."""
         with _PROCESSES:
             processes, self._processes = self._processes, []
-            codes = []
-            for process in processes:
-                kill_group(process.pid)
-            for process in processes:
-                process.join()
-                codes.append(process.exitcode)
-                process.close()
+            codes = _end(processes)
         if processes:
             self._pipe.close()
         return codes

@@ -79,9 +79,9 @@ class Worker:
         return self._lane.load_seconds
 
     def refresh(self) -> None:
-        """Replaces the processes, so that the target remembers nothing."""
+        """Starts the target afresh, so that it remembers nothing."""
         with suppress(Stopped):
-            self._lane.start()
+            self._lane.refresh()
 
     def _confirmed(
         self,
