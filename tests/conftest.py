@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -31,6 +32,12 @@ console.PAUSES = (86_400.0,)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As in the commands: the matrix is many small objects, which need no searching for cycles."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @dataclass

@@ -81,7 +81,7 @@ def test_a_larger_error_is_red_and_the_last_bit_is_not(cli, tmp_path):
     def run(change):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))
         folder.mkdir()
-        return save(folder, linear(change), *LINEAR)
+        return save(folder, linear(change), *LINEAR, "--diagnosis-time", "0")  # the pins decide
 
     # An error of a few units in the last place puts many cases right at their bound.
     slight = "y * (1 + 5 * 2.0**-52)"

@@ -43,8 +43,8 @@ def pad(x, pad, mode):
 """
 
 
-def assert_replays_and_reproduces(cli, finding, path, mended):
-    assert cli(*shlex.split(finding["replay"])[1:]).status == 1
+def assert_replays_and_reproduces(cli, finding, path, mended, *options):
+    assert cli(*shlex.split(finding["replay"])[1:], *options).status == 1
     (script,) = Path("out").iterdir()
     with pytest.raises(AssertionError):
         runpy.run_path(str(script))
@@ -92,10 +92,13 @@ def test_a_sweep_makes_the_second_call_too(cli, kernel):
 )
 def test_a_gradient_is_also_taken_at_an_input_of_both_signs(cli, kernel, array, code, wrong, right):
     paths = kernel(code.format(wrong), "wrong.py"), kernel(code.format(right), "right.py")
-    run = cli("check", *paths, "--array", array, "--case", BACKWARD, "--repro", "out", save=True)
+    # JAX would compile for each shape that an experiment tries.
+    brief = ("--diagnosis-time", 0) if array == "jax" else ()
+    words = "--array", array, "--case", BACKWARD, "--repro", "out", *brief
+    run = cli("check", *paths, *words, save=True)
     assert [each["counts"]["pass"] for each in run.saved["targets"]] == [0, 1]
     assert "x.data=signed" in run.findings[0]["smallest"]
-    assert_replays_and_reproduces(cli, run.findings[0], *paths)
+    assert_replays_and_reproduces(cli, run.findings[0], *paths, *brief)
 
 
 def test_a_second_call_that_is_declined_is_listed_and_pinned(cli, kernel):

@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from processes import survivors
+
 # A function that is called through PyDLL keeps the interpreter's lock.
 HANGS = """
 import ctypes
@@ -40,8 +42,7 @@ def stopped(stop, *words):
         family = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, stop)  # as a CI runner and a closing terminal do
         output = process.communicate(timeout=60)[0]
-    alive = psutil.wait_procs(family, timeout=10)[1]
-    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert survivors(family) == []
     assert "Traceback" not in output
     return output, process.returncode
 
@@ -50,6 +51,21 @@ def stopped(stop, *words):
 def test_a_target_that_holds_the_interpreter_does_not_outlive_a_killed_run(cli, kernel):
     kernel(HANGS)
     assert stopped(signal.SIGKILL, *CHECK) == ("", -signal.SIGKILL)
+
+
+@pytest.mark.slow
+def test_nor_does_the_fresh_target_of_a_diagnosis(cli, kernel):
+    again = """
+import os
+
+if os.path.exists("loaded"):
+    hang()
+open("loaded", "w").close()
+full = lambda shape, value, dtype: np.zeros(shape, dtype)
+"""
+    kernel(HANGS + again)
+    words = "check", "my_kernels.py", "--case", "full:float32:3:value=1"
+    assert stopped(signal.SIGKILL, *words) == ("", -signal.SIGKILL)
 
 
 @pytest.mark.slow

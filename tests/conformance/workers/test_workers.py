@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from opconform.conformance.workers import starting, worker
+from processes import survivors
 
 CASES = [word for n in range(1, 7) for word in ("--case", f"full:int8:{n}:value=1")]
 HEAD = """
@@ -210,8 +211,7 @@ def test_a_run_that_is_stopped_leaves_no_process_and_no_finished_run(
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == status
     assert len(family) > 2
-    alive = psutil.wait_procs(family, timeout=3)[1]
-    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert survivors(family) == []
     if stop == signal.SIGTERM:
         assert json.loads((tmp_path / "run.json").read_text())["targets"][0]["unfinished"]
     else:
