@@ -61,6 +61,7 @@ class RunOptions:
     `lenient` has the names of the targets whose baselines are older than the refusal of a gap in
     what is checked. For those, a gap is a note. `records` has what a baseline knows of each target.
     Without `scouts`, a sample is drawn before any case runs, and may be spent on declined calls.
+    With `draws_ahead`, cells are drawn while a target loads, for a run that will need them all.
     `diagnosis_time` is the seconds that the experiments on one cell may take.
     """
 
@@ -74,6 +75,7 @@ class RunOptions:
     lenient: Collection[str] = ()
     records: Mapping[str, Record] = field(default_factory=dict)
     scouts: bool = True
+    draws_ahead: bool = True
 
     def pool(self, source: Source, most_jobs: int = 0) -> Pool:
         allowed = frozenset(rule for rule, word in ALLOWANCES.items() if word in self.allow)
@@ -279,7 +281,8 @@ class Loaded:
 def load(source: Source, selection: Selection, options: RunOptions) -> Iterator[Loaded]:
     """Raises UsageError if the target cannot be loaded or has no selected case."""
     pool = options.pool(source, len(selection.cases))
-    pool.chores = selection.drawing()
+    if options.draws_ahead:
+        pool.chores = selection.drawing()
     with pool:
         yield Loaded(source, pool, selection, options)
 

@@ -148,6 +148,7 @@ _READERS: dict[str, Reader] = {
 }
 
 
+@cache
 def _reader(field: Field[Any]) -> Reader:
     """For any other field, by its annotation. A `Sequence[int]` may hold a float, to be refused."""
     if read := field.metadata.get("read"):

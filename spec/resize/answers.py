@@ -10,6 +10,7 @@ import numpy as np
 
 from opconform.spec import bound
 from opconform.spec.answers import Allowed, Answer, Bits, Expectation
+from opconform.spec.caching import by_axis, shared
 from opconform.spec.dtypes import HALVES, Array, Shape, is_integral, name_of
 from opconform.spec.resize.by_convention import ByConvention
 from opconform.spec.resize.convention import Axis, Coordinate, Integer, Resize
@@ -41,6 +42,7 @@ def _exact_kernel(axis: Axis, step: Fraction) -> Array:
     return np.asarray(doubled * step.numerator // (2 * step.denominator))
 
 
+@by_axis
 def nearest_tables(axis: Axis) -> list[Array]:
     """Every index table that rule quirk.nearest.1 allows on this axis, without repeats."""
     n, m = axis.in_size, axis.out_size
@@ -57,7 +59,7 @@ def nearest_tables(axis: Axis) -> list[Array]:
         steps = [1 / scale for scale in (Fraction(axis.scale), meant) if float(scale) == axis.scale]
     found += [_exact_kernel(axis, step) for step in steps]
     capped = (np.minimum(table.astype(np.int64), n - 1) for table in found)
-    return list({table.tobytes(): table for table in capped}.values())
+    return list({table.tobytes(): shared(table) for table in capped}.values())
 
 
 def _nearest_choices(plan: Resize) -> Iterator[Sequence[tuple[int, Array]]]:

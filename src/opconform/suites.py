@@ -42,7 +42,7 @@ class _Suite:
         self._known = baselines.prepare(request.baseline, request.names, update=False)
         # Each test is one cell, which one worker runs. pytest-xdist spreads the tests.
         # The tests are listed before any case runs, so no sample can wait to see what is declined.
-        self.options = request.options(self._known, jobs=1, scouts=False)
+        self.options = request.options(self._known, jobs=1, scouts=False, draws_ahead=False)
         self._stack = ExitStack()
         self._loaded: tuple[int, runner.Loaded] | None = None
 
