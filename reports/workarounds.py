@@ -56,7 +56,7 @@ WORKAROUNDS = {
     ),
     "pad in float32": Workaround("crash", "pad:float16:", "pad in float32", ("ggml",)),
     "whole factors": Workaround(
-        "filter",
+        "filter|unexplained",
         r"interpolate:.*:mode=area",
         "shrink only by whole factors, where its area is PyTorch's",
         ("opencv", "jax.image"),
@@ -103,7 +103,7 @@ def of(library: str, finding: Finding) -> str:
         return ""
     if finding.cause == "accepts-invalid":
         return "check the arguments yourself: it raises no error for these"
-    if "/" in library or library == "openvino":
+    if (found := builtin.find(library)) and found.converts:
         return f"opconform audit MODEL --on {library} --fix FILE tries rewrites of your own calls"
     key = fitting(library, finding.cause, finding.smallest)
     # A quirk fails only under --strict, where PyTorch's other answers are no way out.

@@ -1,5 +1,6 @@
 """Each workaround that is offered to a library's user, carried out on that library."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,7 @@ from opconform.cli import main
 from opconform.conformance.cases.ids import parse_case
 from opconform.implementations.loading.source import Source
 from opconform.reports import workarounds
+from opconform.saved import load
 
 
 def gathering(library):
@@ -121,6 +123,26 @@ def test_a_librarys_user_gets_the_workaround_before_the_fix(cli, opencv_run, nam
     said = cli("report", opencv_run, "--format", name).output
     assert 0 < said.index("pick the sources along") < said.index("in opencv itself: source =")
     assert "yours " not in said
+
+
+@pytest.mark.parametrize(
+    ("target", "change", "words"),
+    [
+        ("onnx/openvino", {}, "opconform audit MODEL --on onnx/openvino --fix"),
+        ("ggml:vulkan", {}, "with ggml_get_rows"),
+        ("ggml:vulkan", {"cause": "filter", "smallest": CORNERS}, "no setting is known"),
+        ("opencv", {"rule": "quirk.nearest.1"}, "no setting is known"),
+    ],
+)
+def test_a_workaround_is_not_offered_beyond_where_it_was_tried(opencv_run, target, change, words):
+    finding = replace(load(opencv_run).targets[0].findings[0], **change)
+    assert words in workarounds.of(target, finding)
+
+
+@pytest.mark.parametrize("target", ["opencv.py", "cupy-host", "exec:opencv"])
+def test_a_kernels_author_gets_none(opencv_run, target):
+    run = replace(load(opencv_run).targets[0], command=["opconform", "check", target])
+    assert workarounds.library(run) == ""
 
 
 @pytest.fixture(scope="module")
