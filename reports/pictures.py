@@ -72,7 +72,8 @@ def _text(value: _Number, digits: int) -> str:
 def _weight(value: _Number, digits: int) -> str:
     if not isinstance(value, float):
         return _text(value, digits)
-    return re.sub(r"^(-?)0\.", r"\1.", f"{round(value, digits - 1):.{digits}g}") if value else ""
+    short = round(value, digits - 1)
+    return re.sub(r"^(-?)0\.", r"\1.", f"{short:.{digits}g}") if short else ""
 
 
 def _wrong(pairs: list[tuple[_Number, _Number]]) -> list[bool]:
