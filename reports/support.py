@@ -21,7 +21,7 @@ LEGEND = (
     "by PyTorch too."
 )
 # A run that an earlier release saved has no ranks.
-_ANY_RANK = "any"
+_NO_RANK = "not saved"
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def _by_rank(cell: CellCounts) -> Mapping[str, Mapping[str, int]]:
     if cell.ranks is not None:
         return cell.ranks
     kept = cell.counts if cell.computed else (*FAILING, "unsupported")
-    return {_ANY_RANK: {verdict: n for verdict, n in cell.counts.items() if verdict in kept}}
+    return {_NO_RANK: {verdict: n for verdict, n in cell.counts.items() if verdict in kept}}
 
 
 def _failed(counts: Counter[str]) -> int:
