@@ -28,7 +28,7 @@ TERMS = {
     "bound": "the largest error that rounding can cause in a correct kernel",
     "tap": "one input element that an output reads, with its weight",
     "hidden by": "sizes at which the fault never showed, which is why other tests miss it",
-    "replay": "a command that runs the smallest failing case again",
+    "replay": "a command that runs a failing case again",
     "workaround": "what a user of the library can do today, without changing the library",
     "baseline": "a file of findings that are accepted. They are KNOWN, and do not fail the run",
     "cell": "the cases of one operator, mode and dtype",
@@ -47,7 +47,13 @@ TERMS = {
 }
 
 
+def _named(text: str) -> set[str]:
+    words = set(re.findall(r"hidden by|\w+", text.lower()))
+    return {term for term in TERMS if {term, f"{term}s"} & words}
+
+
 def used(html: str) -> dict[str, str]:
-    """Those that occur in the text of a page."""
-    words = set(re.findall(r"hidden by|\w+", re.sub("<[^>]*>", " ", html).lower()))
-    return {term: meaning for term, meaning in TERMS.items() if {term, f"{term}s"} & words}
+    """Those that occur in the text of a page, or in what these mean."""
+    named = _named(re.sub("<[^>]*>", " ", html))
+    named |= _named(" ".join(TERMS[term] for term in named))
+    return {term: meaning for term, meaning in TERMS.items() if term in named}
