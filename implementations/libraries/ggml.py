@@ -35,7 +35,9 @@ def _doubts(x: Array, **others: bool) -> tuple[str, ...]:
 def _resizing(x: Array, shape: Shape, convention: Ggml) -> Operation:
     flags = sum(_FLAGS[name.rpartition("_")[2]] for name in spellings.ggml_flags(convention))
     unfiltered = convention.antialias and convention.mode != "bilinear"
-    doubts = _doubts(x, bicubic=convention.mode == "bicubic", antialias_in_this_mode=unfiltered)
+    doubts = _doubts(x, antialias_in_this_mode=unfiltered)
+    if convention.mode == "bicubic" and not doubts:
+        doubts = ("bicubic",)  # older builds do not have it
     return Operation("ggml_interpolate", (*shape[::-1], flags), doubts)
 
 
