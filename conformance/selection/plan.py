@@ -225,13 +225,12 @@ class Plan:
         return self.batch(cell).cases
 
     def has_cases(self, cell: Cell) -> bool:
-        """No cell of the matrix is empty, so one that is selected whole need not be drawn."""
-        selection, is_narrowed = (
-            self._selection,
-            self._given or self._converts or cell in self._fixed,
-        )
-        is_drawn = selection.tier in matrix.TIERS and cell in self._matrix and not is_narrowed
-        if is_drawn and (selection.expression is None or selection.expression.matches_all(cell)):
+        """No cell of PyTorch's functions is empty, so one that is taken whole is not drawn."""
+        expression = self._selection.expression
+        is_narrowed = self._given or self._converts or cell in self._fixed
+        is_whole = not is_narrowed and (expression is None or expression.matches_all(cell))
+        is_drawn = self._selection.tier in matrix.TIERS and cell in self._matrix
+        if is_whole and is_drawn and OPERATORS[cell.op].witnessed:
             return True
         return bool(self.cases(cell))
 

@@ -105,6 +105,6 @@ def test_a_seed_repeats_and_another_differs():
 
 
 @pytest.mark.slow
-def test_no_cell_is_empty():
+def test_no_cell_of_pytorchs_functions_is_empty():
     """pytest's plugin lists a test for each cell without drawing it."""
-    assert all(map(matrix.cases, matrix.cells() + matrix.cells("all")))
+    assert all(map(matrix.cases, matrix.cells()))
