@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+# Before NumPy loads. Idle BLAS threads would spin on the core of pytest-xdist's other worker.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
