@@ -59,14 +59,17 @@ def _compiling(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _compiled_call(operator: str, first: Any, *rest: Any, **options: Any) -> str:
+def call_text(operator: str, first: Any, *rest: Any, **options: Any) -> str:
     name = f"torch.{OPERATORS[operator].pytorch}".replace("torch.nn.functional", "F")
     if OPERATORS[operator].operands:
         names, arrays = OPERATORS[operator].leading[1:], OPERATORS[operator].operands
         shown = [each if each in arrays else value for each, value in zip(names, rest, strict=True)]
-        call = written(name, "x", *shown, **options)
-    else:
-        call = written(name, first, *rest[:-1], f"dtype={TORCH_DTYPES[np.dtype(rest[-1])]}")
+        return written(name, "x", *shown, **options)
+    return written(name, first, *rest[:-1], f"dtype={TORCH_DTYPES[np.dtype(rest[-1])]}")
+
+
+def _compiled_call(operator: str, *leading: Any, **options: Any) -> str:
+    call = call_text(operator, *leading, **options)
     return f"torch.compile(lambda: {call}, fullgraph=True, dynamic=False)()"
 
 

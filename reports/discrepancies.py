@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from tabulate import tabulate
 
@@ -26,6 +27,8 @@ _HEADLINE_MODES = {
     "area": "area",
 }
 _WINDOWED = ("avg_pool", "max_pool", "adaptive_avg_pool", "adaptive_max_pool", "grid_sample")
+_RESIZE_HEADERS = ("system", "version", "pairs", *_HEADLINE_MODES.values(), "causes found")
+_WINDOWED_HEADERS = ("system", "version", *_WINDOWED, "causes found")
 _WINDOWED_PREFACE = (
     "For pools and grid_sample, a count is of the cases of `opconform check SYSTEM` that fail, out "
     "of those that are not unsupported. It takes in every rank, any backward, and invalid calls."
@@ -43,7 +46,18 @@ from `opconform check SYSTEM`. Each was confirmed by a script that makes the pri
 library itself, without opconform; `--scripts DIR` keeps those scripts. The counts of size pairs \
 come from `opconform sweep SYSTEM`: the pairs of input and output width at which a float32 result \
 is not PyTorch's. They count a whole mode, whatever the cause, and include the pairs that a quirk \
-of PyTorch excuses. A dash marks a mode that the system cannot express."""
+of PyTorch excuses. A dash marks a mode that the system cannot express.
+
+A [converter](converters.md), such as `onnx/openvino`, gets PyTorch's own call through its \
+exporter. It runs a sample of the float32 cases, and of the pairs of `area` and of each pad."""
+
+
+class Entry(NamedTuple):
+    """All that the page has of one system: its row in each headline table, and its section."""
+
+    resize_row: Sequence[str]
+    windowed_row: Sequence[str]
+    section: str
 
 
 def _table(rows: Iterable[Sequence[object]], headers: Sequence[str]) -> str:
@@ -56,7 +70,9 @@ def _count(mode: Swept | None) -> str:
     if mode is None or mode.unsupported == mode.pairs:
         return "-"
     ran = mode.pairs - mode.unsupported - mode.not_run
-    return f"{len(mode.diverging):,}" + (f" of {ran:,}" if ran < mode.pairs else "")
+    return f"{len(mode.diverging):,}" + (
+        f" of {ran:,}" if ran < (mode.sampled_from or mode.pairs) else ""
+    )
 
 
 def _confirmed(survey: Survey) -> list[Discrepancy]:
@@ -78,31 +94,27 @@ def _failing(survey: Survey, kind: str) -> str:
     return f"{failed:,} of {passed + failed:,}" if any(c.computed for c in cells) or failed else "-"
 
 
-def _windowed_headline(surveys: Mapping[str, Survey]) -> str:
-    rows = [
-        _described(name, survey, counts, windowed=True)
-        for name, survey in surveys.items()
-        if set(counts := [_failing(survey, kind) for kind in _WINDOWED]) != {"-"}
-    ]
-    table = _table(rows, ["system", "version", *_WINDOWED, "causes found"])
-    return f"{_WINDOWED_PREFACE}\n\n{table}" if rows else ""
+def _windowed_row(name: str, survey: Survey) -> list[str]:
+    counts = [_failing(survey, kind) for kind in _WINDOWED]
+    return [] if set(counts) == {"-"} else _described(name, survey, counts, windowed=True)
 
 
-def _resize_headline(surveys: Mapping[str, Survey]) -> str:
-    rows = []
-    for name, survey in surveys.items():
-        if all(cell.op.startswith(_WINDOWED) for cell in survey.run.targets[0].cells):
-            continue
-        modes = survey.sweep.modes if survey.sweep else {}
-        counts = [_count(modes[key]) if key in modes else "" for key in _HEADLINE_MODES]
-        pairs = f"{modes['nearest'].pairs:,}" if "nearest" in modes else ""
-        rows.append(_described(name, survey, [pairs, *counts], windowed=False))
-    headers = ["system", "version", "pairs", *_HEADLINE_MODES.values(), "causes found"]
-    return _table(rows, headers) if rows else ""
+def _resize_row(name: str, survey: Survey) -> list[str]:
+    if all(cell.op.startswith(_WINDOWED) for cell in survey.run.targets[0].cells):
+        return []
+    modes = survey.sweep.modes if survey.sweep else {}
+    counts = [_count(modes[key]) if key in modes else "" for key in _HEADLINE_MODES]
+    pairs = f"{modes['nearest'].pairs:,}" if "nearest" in modes else ""
+    return _described(name, survey, [pairs, *counts], windowed=False)
 
 
-def headline(surveys: Mapping[str, Survey]) -> str:
-    return "\n\n".join(filter(None, [_resize_headline(surveys), _windowed_headline(surveys)]))
+def headline(entries: Mapping[str, Entry]) -> str:
+    resizes = [entry.resize_row for entry in entries.values() if entry.resize_row]
+    windowed = [entry.windowed_row for entry in entries.values() if entry.windowed_row]
+    blocks = [_table(resizes, _RESIZE_HEADERS)] if resizes else []
+    if windowed:
+        blocks += [_WINDOWED_PREFACE, _table(windowed, _WINDOWED_HEADERS)]
+    return "\n\n".join(blocks)
 
 
 def _mode_of(discrepancy: Discrepancy) -> str:
@@ -119,6 +131,8 @@ def _mode_of(discrepancy: Discrepancy) -> str:
 def _discrepancy(name: str, survey: Survey, each: Discrepancy) -> Iterator[str]:
     finding, example, key = each.finding, each.finding.example, _mode_of(each)
     mode = survey.sweep.modes.get(key) if survey.sweep else None
+    if mode and mode.sampled_from:
+        mode = None
     summary = wording.summary(finding)
     yield f"### {', '.join(finding.ops)}: {finding.cause}"
     yield f"{summary[0].upper()}{summary[1:]}."
@@ -140,6 +154,11 @@ def _smallest(key: str, mode: Swept) -> str:
     return ", ".join(f"{first}{between}{second}" for first, second in mode.failing[:3])
 
 
+def _ran(mode: Swept) -> str:
+    sample = f" sampled from {mode.sampled_from:,}" if mode.sampled_from else ""
+    return f"{mode.pairs - mode.unsupported:,}{sample}"
+
+
 def _system(name: str, survey: Survey) -> Iterator[str]:
     target = survey.run.targets[0]
     sample = f" sampled from {target.sampled_from:,}" if target.sampled_from else ""
@@ -153,8 +172,7 @@ def _system(name: str, survey: Survey) -> Iterator[str]:
     if survey.sweep:
         modes = {key: mode for key, mode in survey.sweep.modes.items() if _count(mode) != "-"}
         rows = [
-            (key, f"{m.pairs - m.unsupported:,}", f"{len(m.diverging):,}", _smallest(key, m))
-            for key, m in modes.items()
+            (key, _ran(m), f"{len(m.diverging):,}", _smallest(key, m)) for key, m in modes.items()
         ]
         yield _table(rows, ["mode", "pairs", "diverging", "smallest that no quirk excuses"])
     for each in _confirmed(survey):
@@ -178,13 +196,39 @@ def _pytorch(environment: Environment) -> Iterator[str]:
             yield f"```text\n{terminal.table(rows, 0)}\n```"
 
 
-def page(surveys: Mapping[str, Survey], absent: Sequence[str]) -> str:
-    environment = next(iter(surveys.values())).run.environment
+def entry(name: str, survey: Survey) -> Entry:
+    section = "\n\n".join(_system(name, survey))
+    return Entry(_resize_row(name, survey), _windowed_row(name, survey), section)
+
+
+def _rows(text: str, headers: Sequence[str]) -> dict[str, list[str]]:
+    """Those of the table with these headers, by their first cell."""
+    for block in text.split("\n\n"):
+        rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines()]
+        if rows[:1] == [list(headers)]:
+            return {row[0]: row for row in rows[2:] if row}
+    return {}
+
+
+def entries_of(text: str) -> dict[str, Entry]:
+    """Those of a page that `page` wrote."""
+    top, *sections = re.split(r"\n\n(?=## )", text)
+    resizes, windowed = _rows(top, _RESIZE_HEADERS), _rows(top, _WINDOWED_HEADERS)
+    named = {each.partition("\n")[0].removeprefix("## "): each for each in sections}
+    return {n: Entry(resizes.get(n, ()), windowed.get(n, ()), each) for n, each in named.items()}
+
+
+def is_from(text: str, environment: Environment) -> bool:
+    """Whether the page names these versions and this machine."""
+    return text.split("\n\n")[:2] == _PREFACE.format(e=environment).split("\n\n")[:2]
+
+
+def page(entries: Mapping[str, Entry], environment: Environment, absent: Sequence[str]) -> str:
     blocks = [
         _PREFACE.format(e=environment),
-        headline(surveys),
+        headline(entries),
         f"Not installed, so not run: {', '.join(absent)}." if absent else "",
-        *(block for name, survey in surveys.items() for block in _system(name, survey)),
+        *(each.section for each in entries.values()),
         *_pytorch(environment),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

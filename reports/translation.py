@@ -15,7 +15,8 @@ _GIVEN = {
     "declined": "the library cannot express it",
 }
 
-
+# What was run, by what the exporter writes instead.
+_RAN = {"sizes": "scales", "scales": "sizes"}
 _FAULTS = {
     "settings": "The settings are at fault: even in exact arithmetic they mean another resize.",
     "library": "The library is at fault: in exact arithmetic, these settings agree with PyTorch.",
@@ -50,9 +51,35 @@ def _verdict(found: Translation) -> str:
         return f"no equivalent{reason}"
     if not found.has_equivalent:
         return f"no equivalent: these, the closest, miss at {share} sizes{reason}"
+    if found.exported:
+        agree = f"these settings, with {_RAN[found.exported]}, agree with PyTorch"
+        where = f" except at these sizes ({share}):\n{_sizes(missed, found.pairs)}{reason}"
+        return agree + (where if missed else " at the sizes that were run")
     if not missed:
         return "identical" if found.is_identical else "identical at the small sizes that were run"
     return f"identical except at these sizes ({share}):\n{_sizes(missed, found.pairs)}{reason}"
+
+
+def _given(found: Translation) -> str:
+    is_qualified = found.exported and found.given == "identical"
+    outcome = "these settings agree" if is_qualified else _GIVEN[found.given]
+    return f"At the given shape: {outcome}."
+
+
+def _exporter(found: Translation) -> str:
+    """Most ONNX graphs are an exporter's work, and a translation says nothing of those."""
+    if found.library != "onnxruntime":
+        return ""
+    said = "Only the settings above were run. An exporter may write others."
+    if found.ran == "nothing":
+        said = "An exporter may build the call from other operators."
+    if found.exported:
+        said = (
+            f"torch.onnx.export does not write these settings: it gives Resize {found.exported}, "
+            f"where this ran {_RAN[found.exported]}. Its result may differ."
+        )
+    audit = "  opconform audit MODEL --on onnx/onnxruntime"
+    return textwrap.fill(f"{said} To run what it writes for your model:", 100) + f"\n{audit}"
 
 
 def _method(found: Translation) -> str:
@@ -70,8 +97,9 @@ def render(found: Translation) -> str:
     blocks = [
         table((row for row in calls if row[1]), indent=0),
         _verdict(found),
-        f"At the given shape: {_GIVEN[found.given]}." if found.given else "",
+        _given(found) if found.given else "",
         _FAULTS.get(found.fault, ""),
         _method(found),
+        _exporter(found),
     ]
     return "\n\n".join(filter(None, blocks))

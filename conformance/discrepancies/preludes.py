@@ -1,5 +1,7 @@
 """For each library, the part of a standalone script that makes a call on it."""
 
+from opconform.conformance.discrepancies import route_preludes
+
 _PLANES = """
 
 def run(images):
@@ -12,6 +14,7 @@ def run(images):
 # `run` is given the first operand. Each other is a variable of its own name, as listed in OTHERS,
 # but a gradient's x is `forward`.
 PRELUDES = {
+    **route_preludes.PRELUDES,
     "numpy": """
 def run(x):
     y = CALL

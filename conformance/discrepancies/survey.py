@@ -13,8 +13,10 @@ from opconform.conformance.results.record import Run
 from opconform.conformance.selection.selection import Selection
 from opconform.conformance.sweep.run import Sweep, sweep
 from opconform.conformance.workers.worker import Worker
+from opconform.implementations.loading.builtin import BUILTINS
 from opconform.implementations.loading.source import Source
 
+_ROUTES = [name for name, builtin in BUILTINS.items() if builtin.converts]
 # The longest length of each sweep. JAX compiles for each shape, and torch.compile takes so long
 # over one that it gets no sweep.
 SYSTEMS = {
@@ -29,9 +31,10 @@ SYSTEMS = {
     "jax.image": 10,
     "numpy": 64,
     "torch:compile": 0,
+    **dict.fromkeys(_ROUTES, 64),
 }
-# Its usual sample is too small to meet the rare sizes at which an index is rounded astray.
-_SAMPLES = {"jax.image": 2000}
+# Their usual samples are too small to meet the rare sizes at which an index is rounded astray.
+_SAMPLES = {"jax.image": 2000, **dict.fromkeys(_ROUTES, 384)}
 _SWEPT = {
     "interpolate": ("nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "area"),
     "pad": ("constant", "reflect", "replicate", "circular"),

@@ -207,7 +207,10 @@ def _body(judge: Judge, order: Order) -> Iterator[str]:
     answers = [each.answer for each in expectations(case, operands)]
     count, several = len(answers), len(answers) > 1
     yield f"dtype, buffers = {dtype_literal(DTYPES[case.dtype])}, []"
-    yield from script_calls.loading(order.source, offer.signatures[case.op].operator)
+    if offer.converts:
+        yield from script_calls.converting(order.source, case)
+    else:
+        yield from script_calls.loading(order.source, offer.signatures[case.op].operator)
     if case.after:
         yield "\n# A call with the same shapes goes first."
         yield from script_calls.target_call(offer, case.earlier(), "earlier", count)

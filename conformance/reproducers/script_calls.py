@@ -130,6 +130,14 @@ def _differentiated(case: Case, call: str, hold: str) -> Iterator[str]:
     yield "gradients = [each.clone() for each in gradients]"
 
 
+def converting(source: Source, case: Case) -> Iterator[str]:
+    """Leaves in `kernel` a function that exports the call, and runs that."""
+    if source.is_file:
+        place = str(Path(source.place).resolve())
+        source = Source(":".join(filter(None, [place, source.function])))
+    yield f"kernel = {source!r}.module().function({case.op!r}, {case.parameters!r})"
+
+
 def loading(source: Source, operator: str) -> Iterator[str]:
     """Leaves the target's function in `kernel`."""
     name = source.function or operator

@@ -1,6 +1,7 @@
 """Calls as people write them: a line of Python, or `name=value` words. Nothing is executed."""
 
 import ast
+import operator
 import re
 from dataclasses import dataclass, fields
 from typing import Any
@@ -24,6 +25,13 @@ _LAYERS: dict[str, dict[str, Any]] = {
 }
 _MODE_KEYWORDS = ("mode", "interpolation", "resample", "method")
 _SIZE_KEYWORDS = ("size", "sizes", "dsize", "shape")
+_ARITHMETIC = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+}
 _MODE_PREFIX = r"^(.*\.)?(inter_|ggml_scale_(mode|flag)_)?"
 
 
@@ -38,13 +46,29 @@ class _Written:
     options: dict[str, Any]
 
 
+def _worked_out(node: ast.expr) -> Any:
+    """A literal, in which numbers may be sums, products and quotients such as 16.1 / 37."""
+    if isinstance(node, ast.Tuple | ast.List):
+        entries = list(map(_worked_out, node.elts))
+        return tuple(entries) if isinstance(node, ast.Tuple) else entries
+    if not (isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC):
+        return ast.literal_eval(node)
+    sides = _worked_out(node.left), _worked_out(node.right)
+    if not all(type(side) in (int, float) for side in sides):
+        raise ValueError(ast.unparse(node))
+    try:
+        return _ARITHMETIC[type(node.op)](*sides)
+    except ArithmeticError as error:
+        raise UsageError(f"cannot work out {ast.unparse(node)}: {error}") from None
+
+
 def _value(text: str) -> Any:
     spelled = {"true": "True", "false": "False", "none": "None"}.get(text.lower(), text)
     if number := re.fullmatch(r"(?:float\(')?([-+]?(?:inf|nan))(?:'\))?", spelled):
         return float(number[1])
     try:
-        return ast.literal_eval(spelled)
-    except (ValueError, SyntaxError, TypeError, MemoryError):
+        return _worked_out(ast.parse(spelled.strip(), mode="eval").body)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return Name(text)
 
 

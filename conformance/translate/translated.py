@@ -18,6 +18,7 @@ from opconform.spec.resize.convention import Order, Precision
 from opconform.spec.resize.interpolate import Interpolate
 from opconform.spec.resize.plan_answers import answer
 from opconform.spec.resize.presets import Preset
+from opconform.spec.resize.presets.onnx import Onnx
 from opconform.spec.resize.presets.preset import NOT_MODELLED
 from opconform.spec.rules import Refused
 
@@ -72,10 +73,13 @@ class Other(Source):
         def interpolate(x: Array, **options: Any) -> Any:
             if not self.scales:
                 return self._interpolate(real.resize if real else _by_preset, x, options)
-            if real is None:
-                raise Unsupported("the preset does not describe scales")
             preset = LIBRARIES[self.library].closest(Interpolate(**options), True)
-            return real.by_scales(x, preset, self.scales)
+            if real:
+                return real.by_scales(x, preset, self.scales)
+            if not isinstance(preset, Onnx):
+                raise Unsupported("the preset does not describe scales")
+            scaled = replace(preset, scales=self.scales)
+            return _by_preset(x, scaled.scaled_shape(x.shape), scaled)
 
         pad = getattr(real, "pad", None)
         return SimpleNamespace(

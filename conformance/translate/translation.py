@@ -46,6 +46,7 @@ class Translation:
     `ran` is "library", "preset" or "nothing". `declined` has the pairs that the other library
     cannot express, for `reason`. `given` is the outcome at the user's own shape, if there is one.
     `fault` says what makes pairs differ: the "settings", the "library" or "PyTorch"; or is empty.
+    `exported` is "sizes" or "scales" if `torch.onnx.export` writes that, and `settings` the other.
     """
 
     format: int = FORMAT
@@ -64,6 +65,7 @@ class Translation:
     reason: str = ""
     given: str = ""
     fault: str = ""
+    exported: str = ""
 
     @property
     def has_equivalent(self) -> bool:
@@ -207,6 +209,16 @@ def _scales(library: str, call: Interpolate | Pad, shape: Shape) -> tuple[float,
     return tuple(free_scales(call, shape) or ())
 
 
+def _exported(library: str, call: Interpolate | Pad, scales: Sequence[float]) -> str:
+    """What the ONNX exporter gives Resize, unless that is what the translation gives it."""
+    if library != "onnxruntime" or isinstance(call, Pad):
+        return ""
+    keeps_scale = call.scale_factor and not (call.antialias or call.recompute_scale_factor)
+    if bool(keeps_scale) == bool(scales):
+        return ""
+    return "scales" if keeps_scale else "sizes"
+
+
 def _spelled(library: str, call: Interpolate | Pad, rank: int, shape: Shape | None) -> str:
     """Raises Unsupported if the library has no such options."""
     if isinstance(call, Pad):
@@ -249,6 +261,7 @@ def to_library(
         start = replace(start, settings=_spelled(library, call, rank, shape))
     except Unsupported as error:
         return replace(start, reason=str(error))
+    start = replace(start, exported=_exported(library, call, source.scales))
     if isinstance(call, Pad) and not source.builtin:
         need = BUILTINS[library].missing()
         raise UsageError(f"{start.settings} was not run: no preset covers pad, so it needs {need}")

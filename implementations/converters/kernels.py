@@ -1,13 +1,13 @@
 """A converter behind the functions of any other target, which take and return NumPy arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from opconform.implementations.converters.batches import Batches
 from opconform.implementations.converters.converter import Converter
 from opconform.implementations.converters.forms import Export
 from opconform.implementations.converters.requests import Request
+from opconform.implementations.pytorch import call_text
 from opconform.spec.dtypes import Array
 from opconform.spec.operators import OPERATORS
 
@@ -16,13 +16,14 @@ class Kernels:
     """It has each forward operator of PyTorch. An exported model has no gradients."""
 
     converts = True
+    describe_call = staticmethod(call_text)
     operators = tuple(n for n, each in OPERATORS.items() if each.witnessed and not each.backward)
 
     def __init__(self, convert: Callable[..., Any], version: object = None) -> None:
         self.converter, self.__version__ = Converter(convert), version
         self.batches = Batches(self.converter)
         for name in self.operators:
-            setattr(self, name, partial(self._call, name))
+            setattr(self, name, self.function(name))
 
     @staticmethod
     def request(
@@ -33,8 +34,11 @@ class Kernels:
         operands = {each: arguments.pop(each) for each in operator.operands}
         return Request(name, operands, arguments, export or Export())
 
-    def _call(self, name: str, /, *leading: Any, **keywords: Any) -> Array | tuple[Array, ...]:
-        return self.answer(self.request(name, leading, keywords))
+    def function(self, name: str, parameters: tuple[str, ...] = ()) -> Callable[..., Any]:
+        """An operator, with these of its operands as parameters of the exported module."""
+        return lambda *leading, **keywords: self.answer(
+            self.request(name, leading, keywords, Export(parameters))
+        )
 
     def answer(self, asked: Request) -> Array | tuple[Array, ...]:
         results = self.batches.results(asked)

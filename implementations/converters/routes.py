@@ -113,9 +113,9 @@ def _directly(
 
 
 def _route(convert: Callable[..., Readable], runtime: str, *others: str) -> SimpleNamespace:
-    versions = [f"PyTorch {torch.__version__}", *(f"{each} {version(each)}" for each in others)]
     # A runtime may be installed under another name, such as onnxruntime-gpu.
-    versions.append(f"{runtime} {import_module(runtime).__version__.partition('-')[0]}")
+    versions = [f"{runtime} {import_module(runtime).__version__.partition('-')[0]}"]
+    versions += [*(f"{each} {version(each)}" for each in others), f"PyTorch {torch.__version__}"]
     return SimpleNamespace(convert=convert, __version__=", ".join(versions))
 
 

@@ -177,7 +177,9 @@ def _converter(source: Source, kernels: "Kernels", about: list[str]) -> Target:
         raise UsageError(f"{source.text} is a converter: it takes PyTorch's calls, no convention")
     functions = {name: Function(name, getattr(kernels, name)) for name in kernels.operators}
     text = "; ".join(about) if source.builtin else f"converter: {'; '.join(about)}"
-    return Target(functions, Arrays(), text, CONVERTER_SAMPLE, converted=kernels)
+    return Target(
+        functions, Arrays(), text, CONVERTER_SAMPLE, kernels.describe_call, converted=kernels
+    )
 
 
 def load(source: Source) -> Target:

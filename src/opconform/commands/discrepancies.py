@@ -1,3 +1,4 @@
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from opconform import console, options
 @click.command("discrepancies")
 @click.argument("names", metavar="[SYSTEM]...", nargs=-1)
 @click.option("--output", type=options.OUTPUT_FILE, required=True, help="The page to write.")
+@click.option("--update", is_flag=True, help="Keep what the page has of the other systems.")
 @click.option(
     "--scripts",
     type=click.Path(file_okay=False, path_type=Path),
@@ -23,6 +25,7 @@ from opconform import console, options
 def command(
     names: tuple[str, ...],
     output: Path,
+    update: bool,
     scripts: Path | None,
     keywords: str | None,
     limit: int | None,
@@ -37,9 +40,10 @@ def command(
     """
     from opconform import files, outputs
     from opconform.conformance.discrepancies.survey import SYSTEMS, survey
-    from opconform.conformance.runner import RunOptions
+    from opconform.conformance.runner import RunOptions, environment
     from opconform.conformance.selection.selection import Selection
     from opconform.conformance.typed import choice
+    from opconform.errors import UsageError
     from opconform.implementations.loading.builtin import BUILTINS
     from opconform.implementations.loading.source import Source
     from opconform.reports import discrepancies
@@ -55,13 +59,30 @@ def command(
     running = RunOptions(jobs=jobs, timeout=timeout, progress=options.progress)
     if diagnosis_time is not None:
         running = replace(running, diagnosis_time=diagnosis_time)
+    before = ""
+    if update:
+        if not output.is_file():
+            raise UsageError(f"--update needs the page {output}, which does not exist")
+        before = output.read_text("utf-8-sig", errors="replace")
+        with running.pool(Source("torch"), 1) as pool:
+            if not discrepancies.is_from(before, environment(pool.installed)):
+                raise UsageError(
+                    f"{output} is not a page of these versions on this kind of machine, so its "
+                    "other systems cannot be kept: write it anew, without --update"
+                )
     surveys = {name: survey(name, selection, limit, running) for name in dict.fromkeys(chosen)}
-    files.write(output, discrepancies.page(surveys, absent).encode())
-    console.echo(discrepancies.headline(surveys))
+    entries = {name: discrepancies.entry(name, found) for name, found in surveys.items()}
+    if update:
+        every = discrepancies.entries_of(before) | entries
+        entries = {name: every[name] for name in SYSTEMS if name in every}
+        absent = [name for name in SYSTEMS if name not in every and BUILTINS[name].missing()]
+    page = discrepancies.page(entries, surveys[chosen[0]].run.environment, absent)
+    files.write(output, page.encode())
+    console.echo(discrepancies.headline(entries))
     for name, found in surveys.items():
         for number, each in enumerate(found.discrepancies, 1):
             if scripts:
-                stem = f"{name.replace(':', '-')}-{number}-{each.finding.cause}"
+                stem = f"{re.sub('[:/]', '-', name)}-{number}-{each.finding.cause}"
                 outputs.check_replaceable("scripts", scripts / f"{stem}.py", "script")
                 files.write(scripts / f"{stem}.py", each.script.encode())
             if not each.confirmed:

@@ -27,6 +27,19 @@ def test_the_page_has_each_confirmed_finding_and_pytorchs_defects(cli):
 
 
 @pytest.mark.slow
+def test_an_update_runs_one_system_and_keeps_the_others(cli):
+    chosen = ("-k", "linear and float32 and stepped", "--max", 2, "--jobs", 1, "--output")
+    assert cli("discrepancies", "opencv", "scipy", *chosen, "page.md").status == 0
+    whole = Path("page.md").read_text()
+    Path("page.md").write_text(whole.replace("ndimage.zoom", "stale").replace("| scipy ", "| x "))
+    assert cli("discrepancies", "scipy", "--update", *chosen, "page.md").status == 0
+    assert Path("page.md").read_text() == whole
+    Path("page.md").write_text(whole.replace("with Python 3", "with Python 2"))
+    refused = cli("discrepancies", "scipy", "--update", *chosen, "page.md")
+    assert (refused.status, "write it anew" in refused.output) == (2, True)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "call", "outcome"),
     [

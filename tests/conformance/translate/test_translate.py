@@ -24,6 +24,35 @@ def test_identical_settings_were_run_on_the_library(translate):
     assert (outcome.saved["ran"], outcome.saved["pairs"]) == ("library", 196)
 
 
+@pytest.mark.parametrize(
+    ("call", "ran", "exported"),
+    [
+        ("scale_factor=1.5,2.5 mode=bilinear antialias=True", "scales", "sizes"),
+        ("scale_factor=2 mode=bilinear", "sizes", "scales"),
+    ],
+)
+def test_settings_that_the_exporter_does_not_write_are_not_called_identical(
+    translate, call, ran, exported
+):
+    outcome = translate("--to", "onnxruntime", call, "--shape", "1x1x9x9")
+    assert (outcome.status, outcome.saved["exported"]) == (0, exported)
+    assert f"these settings, with {ran}, agree" in outcome.output
+    assert "identical" not in outcome.output
+    assert "opconform audit" in outcome.output
+
+
+@pytest.mark.parametrize(
+    ("text", "scale"),
+    [
+        ("scale_factor=16.1/37", 16.1 / 37),
+        ("F.interpolate(x, scale_factor=((16 + 0.1) / 37, 2 * 3))", (16.1 / 37, 6)),
+        ("scale_factor=1/2,7//2 mode=nearest", (0.5, 3)),
+    ],
+)
+def test_a_number_may_be_worked_out(text, scale):
+    assert pytorch_call(text).scale_factor == scale
+
+
 def test_a_difference_that_needs_the_height_to_change_is_found(translate):
     outcome = translate("--to", "onnxruntime", "mode=bicubic", "antialias=True")
     assert "cubic_coeff_a=-0.5, exclude_outside=1, antialias=1" in outcome.output
@@ -122,6 +151,7 @@ def test_an_absent_library_is_said_to_be_only_a_preset(translate, monkeypatch, t
         (["--from", "pillow", "image.resize(s, Image.BICUBIC, (0, 0, 4, 4))"], "by its name"),
         (["--from", "opencv", "cv2.resize(x, None, fx=2, interpolation=INTER_AREA)"], "sizes only"),
         (["--from", "onnxruntime", "model.onnx"], "models are not read"),
+        (["--to", "onnxruntime", "scale_factor=1/0"], "cannot work out 1 / 0"),
         (["mode=area"], "either --to"),
     ],
 )

@@ -11,6 +11,7 @@ import pytest
 
 from opconform.conformance.audit.blame import blame
 from opconform.conformance.cases.ids import parse_case
+from opconform.conformance.discrepancies import standalone
 from opconform.conformance.runner import RunOptions
 from opconform.errors import NotConverted
 from opconform.implementations.loading.source import Source
@@ -107,3 +108,9 @@ def measured(route):
 )
 def test_a_call_comes_to_its_known_outcome(route, row, expected):
     assert measured(route)[row] == expected
+
+
+def test_a_finding_is_confirmed_by_a_script_that_only_exports_the_call():
+    case = parse_case(f"{RESIZE}2x14:mode=nearest:size=2,2")
+    text = standalone.script("onnx-script/openvino", case, "F.interpolate(x, size=(2, 2))")
+    assert standalone.outcome(text, case) == "differs"
