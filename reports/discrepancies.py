@@ -34,6 +34,7 @@ _WINDOWED_PREFACE = (
     "of those that are not unsupported. It takes in every rank, any backward, and invalid calls."
 )
 _LONGEST_DETAIL = 240
+_ABSENT = "Not installed, so not run: "
 _PREFACE = """\
 # How real systems differ from PyTorch
 
@@ -218,6 +219,11 @@ def entries_of(text: str) -> dict[str, Entry]:
     return {n: Entry(resizes.get(n, ()), windowed.get(n, ()), each) for n, each in named.items()}
 
 
+def absent_in(text: str) -> list[str]:
+    listed = re.search(rf"^{_ABSENT}(.*)\.$", text, re.MULTILINE)
+    return listed[1].split(", ") if listed else []
+
+
 def is_from(text: str, environment: Environment) -> bool:
     """Whether the page names these versions and this machine."""
     return text.split("\n\n")[:2] == _PREFACE.format(e=environment).split("\n\n")[:2]
@@ -227,7 +233,7 @@ def page(entries: Mapping[str, Entry], environment: Environment, absent: Sequenc
     blocks = [
         _PREFACE.format(e=environment),
         headline(entries),
-        f"Not installed, so not run: {', '.join(absent)}." if absent else "",
+        f"{_ABSENT}{', '.join(absent)}." if absent else "",
         *(each.section for each in entries.values()),
         *_pytorch(environment),
     ]

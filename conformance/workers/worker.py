@@ -79,7 +79,12 @@ class Worker:
         return self._lane.load_seconds
 
     def refresh(self) -> None:
-        """Starts the target afresh, so that it remembers nothing."""
+        """Starts the target afresh, so that it remembers nothing.
+
+        A converter stays: each export starts afresh, and those that it has made are dear.
+        """
+        if self._offer.converts:
+            return
         with suppress(Stopped):
             self._lane.refresh()
 

@@ -75,7 +75,7 @@ def command(
     if update:
         every = discrepancies.entries_of(before) | entries
         entries = {name: every[name] for name in SYSTEMS if name in every}
-        absent = [name for name in SYSTEMS if name not in every and BUILTINS[name].missing()]
+        absent = [name for name in discrepancies.absent_in(before) if name not in entries]
     page = discrepancies.page(entries, surveys[chosen[0]].run.environment, absent)
     files.write(output, page.encode())
     console.echo(discrepancies.headline(entries))
