@@ -8,7 +8,7 @@ import ast
 from benchmarks.mutation.mutants import PLAIN, Mutant
 from opconform.conformance.diagnosis.finding import Finding
 
-_COORDINATES = {"step", "index", "coordinate", "tables", "taps", "tables.cu"}
+_COORDINATES = {"step", "index", "coordinate", "tables", "taps", "tables.cu", "gather.cu"}
 _WEIGHTS = {"filter", "cubic_a", "width", "bins", "taps", "border", "tables.cu"}
 _PAD_SOURCES = {"sources", "pad", "amounts", "tables.cu", "gather.cu"}
 _SUMS = {"weigh", "scatter", "resize", "finish", "weigh.cu"}

@@ -59,6 +59,9 @@ def _strides(lab: Lab, trial: Trial) -> Explanation:
             summary = f"a few elements are wrong where the {role} is not aligned for vectors"
             fix = "handle the unaligned head and the tail element by element"
             return Explanation("tail", summary, fix, "call.result.1", follows=("strides",))
+    if lab.fails(dense(case)) and trial.judgement.symptom is Symptom.VALUES:
+        summary = f"it ignores the strides or the offset of the {role}, or reads outside its view"
+        return Explanation("strides", summary, "", "call.result.1")
     summary = f"it ignores the strides or the offset of the {role}, and needs a dense copy"
     if trial.judgement.symptom is Symptom.REFUSES_VALID:
         summary = f"it raises unless the {role} is dense"

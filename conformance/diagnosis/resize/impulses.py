@@ -11,6 +11,7 @@ from opconform.conformance.diagnosis.lab import Lab
 from opconform.spec.dtypes import DTYPES, Array, DType, float_info, is_integral, value_range
 
 LONGEST = 100
+_FACTOR = -64
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,15 @@ def is_linear(lab: Lab, case: Case) -> bool:
     dtype = DTYPES[case.dtype]
     background, height, _ = _levels(dtype)
     a, b = (generate("noise", case.shape, DTYPES["float64"], seed) / 8 + 0.3 for seed in (0, 1))
-    results = [
-        lab.output(case, (background + height * x).astype(dtype)) for x in (a, b, (a + b) / 2)
-    ]
-    if results[0] is None or results[1] is None or results[2] is None:
+    inputs = [background + height * x for x in (a, b, (a + b) / 2)]
+    # A float that is decoded wrongly can still add up among values of one sign and size.
+    factor = 1 if is_integral(dtype) else _FACTOR
+    results = [lab.output(case, x.astype(dtype)) for x in (*inputs, inputs[0] * factor)]
+    of_a, of_b, of_mean, scaled = results
+    if of_a is None or of_b is None or of_mean is None or scaled is None:
         return False
-    return bool(np.median(np.abs(results[0] + results[1] - 2 * results[2])) <= 0.03 * height)
+    misses = of_a + of_b - 2 * of_mean, scaled / factor - of_a
+    return all(np.median(np.abs(each)) <= 0.03 * height for each in misses)
 
 
 def read(lab: Lab, case: Case, position: int, line: tuple[int, ...]) -> Reading | None:
