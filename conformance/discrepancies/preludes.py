@@ -210,9 +210,15 @@ def run(x):
     "acl:opencl": """
 import os
 import pathlib
+import re
 import shutil
 
 import pyopencl as cl
+
+
+def included(path):
+    text = path.read_text("utf-8")
+    return re.sub('#include "(.*?)"', lambda name: included(path.with_name(name[1])), text)
 
 
 def program_text():
@@ -222,17 +228,16 @@ def program_text():
     installed = (path for at in folders for name in names for path in at.glob(name))
     origin = pathlib.Path(os.environ.get("ACL_ROOT_DIR") or next(installed)).expanduser()
     if origin.is_dir():
-        return '#include "scale.cl"', ["-I", f'"{origin}/src/core/CL/cl_kernels"']
+        return included(origin / "src/core/CL/cl_kernels/scale.cl")
     strings = origin.read_bytes().split(bytes(1))
-    return next(each for each in strings if b"void scale_bilinear_nchw(" in each).decode(), []
+    return next(each for each in strings if b"void scale_bilinear_nchw(" in each).decode()
 
 
 def kernel(name):
     def launch(x, options, scale_x, scale_y):
         queue = cl.CommandQueue(cl.create_some_context(interactive=False))
-        text, includes = program_text()
-        options = [*options.split(), *includes, "-DARM_COMPUTE_OPENCL_FP16_ENABLED"]
-        scale = cl.Kernel(cl.Program(queue.context, text).build(options), name)
+        options += " -DARM_COMPUTE_OPENCL_FP16_ENABLED"
+        scale = cl.Kernel(cl.Program(queue.context, program_text()).build(options), name)
         height, width = (1, *RESULT[2:])[-2:]
         # The input has a replicated border, and a work item stores four outputs.
         source, y = np.pad(x, 1, "edge"), np.zeros((height, -(-width // 4) * 4), x.dtype)
