@@ -45,7 +45,8 @@ def python(
     Memory is that of all its processes, with each shared page counted once. `tree` is a checkout
     to import opconform from.
     """
-    environment = os.environ | ({"PYTHONPATH": str(tree / "src")} if tree else {})
+    paths = [tree and str(tree / "src"), os.environ.get("PYTHONPATH")]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
     began, peak = time.perf_counter(), 0
     process = subprocess.Popen(
         [sys.executable, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL
