@@ -63,7 +63,7 @@ def _path(found: Iterable[Stretch]) -> str:
 def _is_whole(sweep: Sweep, mode: Swept) -> bool:
     """Whether each pair that is not listed agrees."""
     is_old = (mode.unsupported or mode.not_run or mode.refused) and not mode.unchecked
-    return not (is_old or sweep.unfinished)
+    return not (is_old or sweep.unfinished or mode.sampled_from)
 
 
 def _untried(sweep: Sweep, key: str) -> list[Stretch]:

@@ -1,4 +1,4 @@
-"""Calls exported many to a module, since an export costs seconds however little it holds."""
+"""Calls exported many to a module, since an export is slow however little it holds."""
 
 import itertools
 import runpy

@@ -6,6 +6,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import version
@@ -119,10 +120,21 @@ def _route(convert: Callable[..., Readable], runtime: str, *others: str) -> Simp
     return SimpleNamespace(convert=convert, __version__=", ".join(versions))
 
 
+def _keep_registry() -> None:
+    """Two thirds of a small export go into building the same table of ONNX's operators anew.
+
+    PyTorch has no option to keep it. An export changes it only if given translations of its own.
+    """
+    with suppress(ImportError, AttributeError):  # then exports are only slower
+        registry = import_module("torch.onnx._internal.exporter._registration").ONNXRegistry
+        registry.from_torchlib = staticmethod(cache(registry.from_torchlib))
+
+
 def _dynamo_route(runtime: Runtime, name: str) -> SimpleNamespace:
     # These take seconds to import, which must not count against the first case's timeout.
     import_module("onnxscript.function_libs.torch_lib.ops")
     import_module("torch._dynamo")
+    _keep_registry()
     return _route(partial(_through_onnx, _by_dynamo, runtime), name, "onnxscript")
 
 
