@@ -45,7 +45,9 @@ _WRONG_MODULES = ("wrong", "confined", "fast_paths", "misleading", "narrow")
 _SMALL, _OF_A_CELL, _TO_FIND_A_CELL = 3000, 160, 25
 _DTYPES = ("float32", "uint8", "float16", "int64", "float64")
 _HELD_OUT, _MOST_HELD_OUT_ELEMENTS = 150, 30_000
-_CPU_SECONDS, _MEMORY = 90, 8 * 2**30
+_MEMORY = 8 * 2**30
+# A kernel that takes longer is counted as one that hangs.
+_CPU_SECONDS, _CPU_SECONDS_OF_A_MUTANT = 90, 15
 _COLUMNS = ("kernels", "with a cause", "findings", "unexplained", "fix", "only", "hidden by")
 
 
@@ -57,6 +59,7 @@ class Faulty:
     load: Callable[[], Any]
     cells: Callable[[Local], dict[Cell, list[Case]]]
     is_fix: Callable[[Finding], bool]
+    seconds: int = _CPU_SECONDS
 
 
 def _selected(keywords: str, worker: Local) -> dict[Cell, list[Case]]:
@@ -131,7 +134,8 @@ def _mutants(subject: str) -> Iterator[Faulty]:
     for mutant in SUBJECTS[subject]().mutants:
         if mutant.line not in equivalent:
             is_fix = partial(steps.rewrites, step=steps.changed_step(mutant))
-            yield Faulty(mutant.line, cache(mutant.load), _first_failing, is_fix)
+            load = cache(mutant.load)
+            yield Faulty(mutant.line, load, _first_failing, is_fix, _CPU_SECONDS_OF_A_MUTANT)
 
 
 def _held_out(cells: list[Cell], is_wanted: Callable[[Case], bool]) -> list[Case]:
@@ -189,7 +193,7 @@ def _apart(faulty: Faulty, witness: Witness) -> Counter[str]:
     def child() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, faulty.seconds)
         theirs.send(_counts(faulty, witness))
         sys.stderr.flush()
         os._exit(0)
