@@ -16,6 +16,8 @@ from opconform.conformance.diagnosis.variations import further_operands, with_op
 
 # Passing cases are evidence once chance would spare them all less often than this.
 _CHANCE = 0.001
+# A case of up to so many elements is tried in every layout.
+_SMALL = 5000
 
 
 class Facts(NamedTuple):
@@ -76,7 +78,7 @@ def variations(lab: Lab, case: Case) -> list[Variation]:
         return []
     others = [(each, True) for each in _close(case)]
     others += [(each, False) for each in family_of(case.op).other_sizes(case)]
-    if case.layout != "dense":
+    if case.layout != "dense" and case.elements <= _SMALL:
         others += [(replace(case, layout=layout), False) for layout in LAYOUTS]
     return [
         Variation(Facts.of(each), lab.fails(each), is_close)
