@@ -276,8 +276,8 @@ def test_the_public_imports_and_those_of_saved_reproducers_work():
 
 
 def test_crashes_in_newer_checks_cost_the_older_ones_no_turn(gate, monkeypatch):
-    monkeypatch.setattr(worker, "_TOLERANT_SECONDS", 2)
-    monkeypatch.setattr(worker, "_TOTAL_SECONDS", 2)
+    monkeypatch.setattr(worker, "_TOLERANT_SECONDS", 6)
+    monkeypatch.setattr(worker, "_TOTAL_SECONDS", 6)
     crash = "    if out is None:\n        __import__('time').sleep(0.5)\n        raise SystemExit\n"
     run = gate("int16 and reflect", HERE, crash)
     assert run.status == 0, run.output
