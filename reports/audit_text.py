@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opconform.conformance.audit.record import (
     DIFFERS,
@@ -88,7 +88,7 @@ def result(route: Route) -> str:
 def output(audit: Audit, each: Output) -> str:
     parts = [each.detail] if each.outcome != SAME else []
     if each.error is not None:
-        parts.insert(0, f"error {each.error:.2g}, tolerance {audit.tolerance:g}")
+        parts.insert(0, f"relative error {each.error:.2g}, tolerance {audit.tolerance:g}")
     elif each.outcome == DIFFERS:
         parts.append(f"no tolerance covers that (it is {audit.tolerance:g})")
     return plain(f"{_OUTCOMES.get(each.outcome, each.outcome)}: {'; '.join(parts)}")
@@ -99,7 +99,7 @@ def outputs(audit: Audit, route: Route) -> list[tuple[str, str]]:
     return rows + [(f"mended, at {each.inputs}", output(audit, each)) for each in route.mended]
 
 
-def _lengths(found: Nearby) -> str:
+def _lengths(found: Nearby, other: str = "") -> str:
     axes = " and ".join(map(str, found.axes))
     some = ", ".join(map(str, found.wrong[:_MOST_LENGTHS])) + ", ..." * bool(
         found.wrong[_MOST_LENGTHS:]
@@ -108,7 +108,7 @@ def _lengths(found: Nearby) -> str:
         f"{len(found.wrong)} of the {found.tried}" if found.wrong else f"none of the {found.tried}"
     )
     return (
-        f"{count} {found.side} lengths from {found.first} to {found.last} "
+        f"{count} {other}{found.side} lengths from {found.first} to {found.last} "
         f"({'axes' if found.axes[1:] else 'axis'} {axes}, {found.other})"
         + (f": {some}" if 0 < len(found.wrong) < found.tried else "")
     )
@@ -168,7 +168,9 @@ def _rows(audit: Audit, call: Call) -> Iterator[tuple[str, str]]:
     if call.parameters:
         yield "constant", f"{' and '.join(call.parameters)}: replayed as a parameter"
     for found in call.nearby:
-        if call.fails or found.wrong:
+        if call.fails and found.wrong == [found.own]:
+            yield "also at", _lengths(replace(found, wrong=[], tried=found.tried - 1), "other ")
+        elif call.fails or found.wrong:
             yield "also at" if call.fails else "wrong at", _lengths(found)
     if call.mend:
         yield from _mend(audit, call.mend)

@@ -151,6 +151,7 @@ def nearby(worker: Worker, offer: Offer, replayed: Sequence[Replayed]) -> list[l
                         axes=axes,
                         side=rule.side,
                         other=rule.other,
+                        own=rule.own,
                         first=min(tried),
                         last=max(tried),
                         tried=len(tried),

@@ -16,12 +16,13 @@ SAME, DIFFERS, FAILS = "same", "differs", "fails"
 class Nearby:
     """A resize at the lengths from `first` to `last` of one axis of its input or output.
 
-    `other` says in words which length the other side had. Some may not have been `tried`.
+    `own` is the call's, and `other` says in words which length the other side had.
     """
 
     axes: list[int]
     side: str
     other: str
+    own: int
     first: int
     last: int
     tried: int

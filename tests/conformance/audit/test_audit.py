@@ -156,7 +156,7 @@ def test_a_difference_outside_the_operators_fails_by_the_tolerance(audit):
     done = audit("--on", "leaky.py", net=SMALL, leaky=LEAKY)
     assert (done.status, done.route["model"]) == (1, "differs")
     assert "the cause lies outside these operators" in done.output
-    assert "error 0.01, tolerance 0.001" in done.output
+    assert "relative error 0.01, tolerance 0.001" in done.output
     assert audit("--on", "leaky.py", "--tolerance", 0.02, folder=done.folder).status == 0
 
 
