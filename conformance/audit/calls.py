@@ -54,7 +54,8 @@ def _bound(name: str, args: Any, kwargs: dict[str, Any]) -> Seen:
 def _grid_sample(args: Any, kwargs: dict[str, Any]) -> Seen:
     given = dict(zip(_GRID_PARAMETERS, args, strict=False)) | kwargs
     operands = {"x": given.pop("input"), "grid": given.pop("grid")}
-    return Seen("grid_sample", operands, given | {"align_corners": bool(given["align_corners"])})
+    options = {name: fix_parts.plain(value) for name, value in given.items()}
+    return Seen("grid_sample", operands, options | {"align_corners": bool(given["align_corners"])})
 
 
 def of_function(function: Any, args: Any, kwargs: dict[str, Any]) -> Seen | None:

@@ -30,6 +30,10 @@ PARAMETERS: dict[str, Options] = {
     "pad": {"pad": None, "mode": "constant", "value": None},
     **{f"{pool}{rank}d": POOLS[pool] for pool in POOLS for rank in (1, 2, 3)},
 }
+FLAGS = (
+    *("align_corners", "recompute_scale_factor", "antialias"),
+    *("ceil_mode", "count_include_pad", "return_indices"),
+)
 NAMES = {getattr(F, name): name for name in PARAMETERS}
 # The options that have a value for each axis, with the one that leaves a length of 2 alone.
 PER_AXIS = {
@@ -59,7 +63,9 @@ class Call(NamedTuple):
 
 
 def plain(value: Any) -> Any:
-    """A tracer gives lengths as tensors."""
+    """A tracer gives lengths as tensors, and a mode may be the member of an enum."""
+    if isinstance(value, str):
+        return str.__str__(value)
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(plain, value)) if isinstance(value, tuple | list) else value
 
@@ -87,6 +93,10 @@ def describe(name: str, x: torch.Tensor, given: Options) -> Call:
     count, options = axes_of(name, x, given), {}
     for option, default in PARAMETERS[name].items():
         value = plain(given.get(option, default))
+        if option in FLAGS:
+            value = None if value is None and default is None else bool(value)
+        elif option == "scale_factor" and value:
+            value = tuple(map(float, value))
         if value != default and not (default is not None and value == (default,) * count):
             options[option] = value
     lengths = plain(x.shape[x.dim() - count :])

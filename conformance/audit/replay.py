@@ -84,7 +84,10 @@ def _obstacle(case: Case, offer: Offer) -> Judgement | None:
 
 def _failing_if_not_converted(judgement: Judgement) -> Judgement:
     if judgement.verdict is Verdict.UNSUPPORTED:
-        return replace(judgement, verdict=Verdict.FAIL, symptom=Symptom.REFUSES_VALID)
+        detail = NotConverted.PREFIX + judgement.detail.removeprefix(NotConverted.PREFIX)
+        return replace(
+            judgement, verdict=Verdict.FAIL, symptom=Symptom.REFUSES_VALID, detail=detail
+        )
     return judgement
 
 

@@ -173,6 +173,15 @@ def test_a_converter_that_dies_on_one_call_has_the_others_judged(audit):
     assert "the whole model crashes" in done.output
 
 
+@pytest.mark.slow
+def test_a_converter_that_hangs_on_the_whole_model_is_given_up(audit):
+    hanging = "def convert(module, example_inputs):\n    import signal; signal.pause()"
+    net = "def model(): return nn.Linear(2, 2), torch.ones(2)"
+    done = audit("--on", "hanging.py", "--timeout", 1, net=net, hanging=hanging)
+    assert (done.status, done.route["model"]) == (1, "fails")
+    assert "the whole model hangs" in done.output
+
+
 def test_other_shapes_go_through_one_dynamic_export(audit):
     net = "def model(): return nn.AdaptiveAvgPool2d(3), torch.randn(1, 1, 6, 6)"
     # As the exporter of ONNX does, it keeps the windows of the example.

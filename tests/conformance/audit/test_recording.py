@@ -77,6 +77,52 @@ def test_right_kernels_pass_and_get_the_calls_as_settings(seen):
     }
 
 
+ODD = """
+import enum, numpy as np
+Mode = enum.StrEnum("Mode", ["bilinear"])
+
+class Scripted(nn.Module):
+    def forward(self, x):
+        y = F.interpolate(x, scale_factor=1.5, mode="bicubic", antialias=True)
+        return F.grid_sample(y, x.permute(0, 2, 3, 1), "nearest", "border", True)
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.exported = torch.jit.trace(Scripted(), torch.ones(1, 2, 4, 4))
+
+    def forward(self, x):
+        return (
+            F.interpolate(input=x, scale_factor=2, mode=Mode.bilinear, align_corners=True),
+            F.interpolate(x[..., ::2], size=np.array([3, 5]).tolist()),
+            F.max_pool2d(x.expand(3, -1, -1, -1), [np.int64(2)], [], ceil_mode=True),
+            torch.constant_pad_nd(x, [1, 0], -1.5),
+            x.new_full((2,), 3, dtype=torch.int8),
+            x.clone().fill_(torch.tensor(2.0)),
+            self.exported(x),
+        )
+
+def model():
+    return Net(), [torch.randn(1, 2, 4, 4)]
+"""
+
+
+def test_a_call_has_one_id_however_it_is_written(audit):
+    done = audit("--on", "torch", net=ODD)
+    assert [call["case"] for call in done.calls] == [
+        "interpolate:float32:1x2x4x4:mode=bilinear:scale=2.0,2.0:corners=true",
+        "interpolate:float32:1x2x4x2:mode=nearest:size=3,5",
+        "max_pool2d:float32:3x2x4x4:kernel_size=2,2:ceil_mode=true:layout=broadcast",
+        "pad:float32:1x2x4x4:mode=constant:pad=1,0:value=-1.5",
+        "full:int8:2:value=3",
+        "fill_:float32:1x2x4x4:value=2.0",
+        "interpolate:float32:1x2x4x4:mode=bicubic:scale=1.5,1.5:corners=false:antialias=true",
+        "grid_sample:float32:1x2x6x6:mode=nearest:grid=1x4x4x2:grid.layout=planar"
+        ":grid.data=around:padding_mode=border:align_corners=true",
+    ]
+    assert done.status == 0
+
+
 def test_a_model_with_no_such_call_says_so(audit):
     done = audit("--on", "torch", net="def model(): return nn.Linear(2, 2), torch.ones(2)")
     assert (done.status, done.calls) == (0, [])
