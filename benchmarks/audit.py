@@ -1,8 +1,8 @@
-"""Audits of real models: `python -m benchmarks.audit [time | alarms [MODEL...]]`.
+"""Audits of real models: `python -m benchmarks.audit [time | faults | alarms [MODEL...]]`.
 
-`time` sets an audit of DETR beside exporting and running it once. `alarms` audits six small models,
-all of whose calls are right, on every built-in route. Both need the extras onnx and transformers,
-and `alarms` needs openvino.
+`time` sets an audit of DETR beside exporting and running it once. `faults` looks for the known ones
+of DINOv2 and UperNet. `alarms` audits six small models, all of whose calls are right, on every
+built-in route. They need the extras onnx, openvino and transformers.
 """
 
 import json
@@ -49,11 +49,13 @@ def timed(*words: object) -> tuple[float, float]:
     return time.perf_counter() - began, sum(used.values())
 
 
-def audit(model: str, *routes: str) -> tuple[tuple[float, float], list[dict]]:
+def audit(model: str, *routes: str, more: str = "") -> tuple[tuple[float, float], list[dict]]:
     with TemporaryDirectory() as folder:
         saved = Path(folder, "audit.json")
         on = [word for route in routes for word in ("--on", route)]
-        seconds = timed("-m", "opconform", "audit", MODELS / model, *on, "--json", saved)
+        seconds = timed(
+            "-m", "opconform", "audit", MODELS / model, *on, *more.split(), "--json", saved
+        )
         return seconds, json.loads(saved.read_text())["routes"]
 
 
@@ -65,6 +67,21 @@ def against_one_export() -> bool:
     rows = [("export and run once", *peer), ("audit", *ours), ("ratio", *ratios)]
     print(tabulate(rows, ["DETR on onnx/onnxruntime", "seconds", "CPU seconds"], floatfmt=".2f"))
     return ratios[0] <= MOST_TIMES_AS_LONG
+
+
+def with_faults() -> bool:
+    are_found = True
+    for name, on, more, side in (
+        ("dinov2", "onnx/openvino", "", "runtime"),
+        ("upernet", "onnx/onnxruntime", "--shape 1x3x256x256", "exporter"),
+    ):
+        (route,) = audit(f"vision.py:{name}", on, more=more)[1]
+        wrong = [call for call in route["calls"] if call["verdict"] != "pass"]
+        are_found &= route["model"] == "differs" and {call["blame"] for call in wrong} == {side}
+        print(name, on, [(each["inputs"], each["error"]) for each in route["outputs"]])
+        for call in wrong:
+            print(" ", call["line"], call["words"], call["blame"], call["why"]["summary"], sep="  ")
+    return are_found
 
 
 def without_alarms(names: list[str]) -> bool:
@@ -89,4 +106,9 @@ def without_alarms(names: list[str]) -> bool:
 
 if __name__ == "__main__":
     chosen, *names = sys.argv[1:] or ["time"]
-    sys.exit(not (against_one_export() if chosen == "time" else without_alarms(names)))
+    parts = {
+        "time": against_one_export,
+        "faults": with_faults,
+        "alarms": lambda: without_alarms(names),
+    }
+    sys.exit(not parts[chosen]())

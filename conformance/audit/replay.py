@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from opconform.conformance.diagnosis.inquiry import Experiments
 from opconform.conformance.diagnosis.lab import Diagnosis, Lab
 from opconform.conformance.diagnosis.resize.arithmetic import ties
 from opconform.conformance.diagnosis.symptoms import as_seen
-from opconform.conformance.diagnosis.variations import dense, with_operand
+from opconform.conformance.diagnosis.variations import dense, put, with_operand
 from opconform.conformance.judging import verdict
 from opconform.conformance.judging.judge import Judge
 from opconform.conformance.judging.judgement import Judgement, Verdict
@@ -27,8 +28,9 @@ from opconform.conformance.judging.reply import Symptom
 from opconform.conformance.workers.worker import Worker
 from opconform.errors import NotConverted, UsageError
 from opconform.implementations.loading.targets import Offer
-from opconform.spec.dtypes import DTYPES
+from opconform.spec.dtypes import DTYPES, Array
 
+_MOST_MISREAD = 3
 NOT_CONVERTING = Explanation("not-converted", "the route does not convert it")
 ONLY_IF_DYNAMIC = Explanation(
     "dynamic-size", "it is right when exported at this very size, and wrong in the dynamic export"
@@ -104,23 +106,34 @@ def judged(
 
 
 def _misread(judge: Judge, case: Case) -> str:
-    """For an operator that only copies: which source its first wrong output came from."""
+    """For an operator that only copies: which sources its first wrong outputs came from."""
     if case.operator.copies(case.call, case.shape, DTYPES[case.dtype]) is None:
         return ""
     trial = judge.trial(case)
     found, got, expected = trial.judgement.difference, trial.reply.values, trial.expected
     if found is None or got is None or expected is None or trial.x.ndim != got.ndim:
         return ""
-    lengths = zip(found.where[:2], case.shape, case.forward_shape, strict=False)
-    plane = tuple(at for at, n, m in lengths if n == m) if case.shape[:2] == got.shape[:2] else ()
-    theirs, ours = (np.argwhere(trial.x[plane] == each[found.where]) for each in (got, expected))
-    if len(theirs) != 1 or len(ours) != 1:
+    # Within one plane, a value of noise mostly occurs once, and so names its source.
+    plane = found.where[:2] if case.shape[:2] == got.shape[:2] and got.ndim > 2 else ()
+
+    def sources(where: tuple[int, ...]) -> Array | None:
+        """The target's and PyTorch's, with an entry for each axis past the plane."""
+        both = [np.argwhere(trial.x[plane] == each[where]) for each in (got, expected)]
+        return np.concatenate(both) if list(map(len, both)) == [1, 1] else None
+
+    if (first := sources(found.where)) is None:
         return ""
-    axis = int((theirs[0] != ours[0]).argmax())
-    return (
-        f"along axis {axis + len(plane)}, output {found.where[axis + len(plane)]} reads source "
-        f"{theirs[0][axis]}, where PyTorch reads {ours[0][axis]}"
-    )
+    axis = int((first[0] != first[1]).argmax()) + len(plane)
+    line = (put(found.where, {axis: at}) for at in range(got.shape[axis]))
+    wrong = list(islice((at for at in line if got[at] != expected[at]), _MOST_MISREAD))
+    said = [
+        "output {} reads source {}, where PyTorch reads {}".format(
+            at[axis], *pair[:, axis - len(plane)]
+        )
+        for at in wrong
+        if (pair := sources(at)) is not None
+    ]
+    return f"along axis {axis}, {'; '.join(said)}"
 
 
 def _explained(lab: Lab, case: Case) -> Diagnosis | None:
