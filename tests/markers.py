@@ -13,7 +13,7 @@ ON_REQUEST = {
     "ggml": "the extra ggml, which pip builds from source",
     "interchange": "actionlint, git and downloads",
     "limits": "24 GiB of memory",
-    "models": "the extra transformers, and downloads from Hugging Face",
+    "models": "the extras transformers and onnx, and downloads from Hugging Face",
     "nvrtc": "NVIDIA's runtime compiler",
     "opencl": "the extra opencl, an OpenCL driver, and Arm Compute Library 20.08",
     "rust": "cargo",
