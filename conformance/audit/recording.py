@@ -32,6 +32,7 @@ _UNKNOWN = re.compile("pool|sampl|affine_grid|pixel_(un)?shuffle|im2col|col2im")
 # The modules of torch.nn whose work is a call that would be recorded.
 _TELLING = re.compile(r"torch\.nn\.modules\.(upsampling|padding|pooling)")
 _MOST_NAMED = 4
+_ROUNDING = 1e-6
 
 
 def _frames() -> Iterator[FrameType]:
@@ -47,6 +48,11 @@ def _storages(value: Any) -> list[torch.UntypedStorage]:
     return [each.untyped_storage() for each in tensors_in(value) if each.layout is torch.strided]
 
 
+def _has_ties(ordered: torch.Tensor) -> bool:
+    values = ordered.flatten()
+    return bool(torch.isclose(values[1:], values[:-1], rtol=_ROUNDING, atol=0).any())
+
+
 def _named(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
@@ -60,6 +66,7 @@ class _Recorder:
         self._entered: set[str] = set()
         self._unknown: dict[str, None] = {}
         self.calls: list[Recorded] = []
+        self.hazards: list[str] = []
         self.kernels = 0
         # The function of PyTorch that is running, and whether that is a call that is recorded.
         self.inside, self.is_busy = "", False
@@ -109,11 +116,17 @@ class _Recorder:
             )
         )
 
-    def note(self, kernel: Any) -> None:
+    def note(self, kernel: Any, result: Any) -> None:
         """Of a kernel that is no operator of ours."""
         name = str(getattr(kernel, "overloadpacket", kernel)).removeprefix("aten.")
         if kernel.namespace not in ("aten", "prim", "profiler") or _UNKNOWN.search(name):
             self._unknown[name] = None
+        if name in ("topk", "sort") and _has_ties(result[0]):
+            _, file, line, _ = self._site()
+            self.hazards.append(
+                f"At {Path(file).name}:{line}, {name} orders values that are equal to within "
+                "rounding, and a runtime may order them otherwise."
+            )
 
     def follow(self, kernel: Any, given: Any, result: Any) -> None:
         """A view varies if its base does, and any other result if an argument does."""
@@ -188,7 +201,7 @@ class _Kernels(TorchDispatchMode):
                 result = recorder.record(seen, lambda: func(*args, **kwargs), is_hidden=True)
             else:
                 result = func(*args, **kwargs)
-                recorder.note(func)
+                recorder.note(func, result)
             recorder.follow(func, (args, kwargs), result)
         return result
 
@@ -203,7 +216,8 @@ def watch(model: Model, inputs: Tensors) -> Pass:
         stack.enter_context(_Functions(recorder))
         stack.enter_context(_Kernels(recorder))
         model.run(inputs)
-    notes = list(recorder.unseen())
+    hazards = list(dict.fromkeys(recorder.hazards))
     if not torch.equal(state, torch.get_rng_state()):
-        notes.append("The model draws random numbers as it runs, so its output may never agree.")
-    return Pass([tuple(each.shape) for each in inputs], recorder.calls, notes, recorder.kernels)
+        hazards.append("The model draws random numbers as it runs, and a runtime draws others.")
+    shapes = [tuple(each.shape) for each in inputs]
+    return Pass(shapes, recorder.calls, list(recorder.unseen()), hazards, recorder.kernels)

@@ -15,7 +15,7 @@ from opconform.conformance.audit import mending, pinning, whole
 from opconform.conformance.audit.fix_text import Rewrites, fix_text, key_of
 from opconform.conformance.audit.nearby import nearby
 from opconform.conformance.audit.process import ModelProcess
-from opconform.conformance.audit.record import FAILS, Audit, Nearby, Output, Route, gravest
+from opconform.conformance.audit.record import DIFFERS, FAILS, Audit, Nearby, Output, Route, gravest
 from opconform.conformance.audit.replay import Replayed, on_telling_data, replay
 from opconform.conformance.audit.shapes import shapes_text
 from opconform.conformance.audit.sites import Recording, Site, distinct
@@ -195,6 +195,8 @@ class _Auditor:
 
     def _notes(self, lane: _Lane) -> Iterator[str]:
         yield from lane.notes
+        if gravest(lane.outputs) == DIFFERS:
+            yield from self._recording.passes[0].hazards
         offer = lane.pool.offer
         pinned = ", ".join(dict.fromkeys(s.call.place for s in self._sites if s.is_pinned))
         if offer.dynamic and pinned:

@@ -39,11 +39,15 @@ class Recorded:
 
 @dataclass(frozen=True)
 class Pass:
-    """`kernels` counts all that PyTorch ran. `notes` say what could not be seen."""
+    """`kernels` counts all that PyTorch ran. `notes` say what could not be seen.
+
+    `hazards` say why the output could differ under an export that is right.
+    """
 
     inputs: list[Shape]
     calls: list[Recorded]
     notes: list[str]
+    hazards: list[str]
     kernels: int
 
     def numbered(self) -> Iterator[tuple[tuple[object, ...], Recorded]]:

@@ -160,6 +160,20 @@ def test_a_difference_outside_the_operators_fails_by_the_tolerance(audit):
     assert audit("--on", "leaky.py", "--tolerance", 0.02, folder=done.folder).status == 0
 
 
+def test_a_topk_of_equal_values_is_named_where_the_model_differs(audit):
+    net = """
+        class Net(nn.Module):
+            def forward(self, x):
+                return x.topk(2).indices
+        def model():
+            return Net(), torch.ones(4)
+    """
+    other = "def convert(module, example_inputs): return lambda x: 3 - module(x)"
+    done = audit("--on", "other.py", net=net, other=other)
+    assert done.status == 1
+    assert "At net.py:7, topk orders values that are equal" in done.output
+
+
 def test_a_converter_that_dies_on_one_call_has_the_others_judged(audit):
     dying = """
         def convert(module, example_inputs):
