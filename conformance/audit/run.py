@@ -48,7 +48,7 @@ class Asked:
 
 
 @dataclass(eq=False)
-class _Lane:
+class _Ongoing:
     """One route while it is audited."""
 
     source: Source
@@ -71,11 +71,11 @@ def _last_words(loss: Loss) -> str:
     return "; ".join([f"{loss.how} (see --timeout)" if loss.hung else loss.how, *loss.stderr])
 
 
-def _check_modes(lane: _Lane, sites: Sequence[Site]) -> None:
-    for op in lane.pool.offer.lacking_mode:
+def _check_modes(route: _Ongoing, sites: Sequence[Site]) -> None:
+    for op in route.pool.offer.lacking_mode:
         if len({site.call.case.call.mode for site in sites if site.call.case.op == op}) > 1:
             raise UsageError(
-                f"{op} in {lane.source.text} has no mode parameter, and the model uses several"
+                f"{op} in {route.source.text} has no mode parameter, and the model uses several"
             )
 
 
@@ -88,7 +88,7 @@ class _Auditor:
         self._folder = Path(stack.enter_context(TemporaryDirectory(prefix="opconform-")))
         self._numbers = count()
         self._threads = ThreadPoolExecutor(options.jobs)
-        self._lanes: list[_Lane] = []
+        self._routes: list[_Ongoing] = []
         self._rewrites: Rewrites = {}
         self.fix = ""
 
@@ -109,24 +109,24 @@ class _Auditor:
         recording = self._threads.submit(process.ask, *arguments)
         for source in self._asked.sources:
             pool = self._stack.enter_context(self._options.pool(source, 1))
-            self._lanes.append(_Lane(source, pool, notes=list(pool.offer.doubts)))
+            self._routes.append(_Ongoing(source, pool, notes=list(pool.offer.doubts)))
         if isinstance(found := recording.result(), Loss):
             raise UsageError(f"running {':'.join(self._asked.named)} failed: {_last_words(found)}")
         self._recording: Recording = found
         self._sites = distinct(found)
-        for lane in self._lanes:
-            _check_modes(lane, self._sites)
+        for route in self._routes:
+            _check_modes(route, self._sites)
 
-    def _whole(self, lane: _Lane, process: ModelProcess, fix: str = "") -> list[Output]:
+    def _whole(self, route: _Ongoing, process: ModelProcess, fix: str = "") -> list[Output]:
         passes, tolerance = self._recording.passes, self._asked.tolerance
         patience = _EXPORTING + passes[0].kernels / _KERNELS + self._recording.weights / _WEIGHTS
-        is_dynamic = lane.pool.offer.dynamic and not (fix and self._fixes_sizes)
+        is_dynamic = route.pool.offer.dynamic and not (fix and self._fixes_sizes)
         try:
             # A process that has yet to load the model is given the time for that apart.
             runs = process.ask(_LOADING * self._options.timeout, "prepare", self._asked.named)
             if not isinstance(runs, Loss):
                 seconds = round(patience * len(passes) * self._options.timeout, 1)
-                arguments = self._asked.named, self._shapes, lane.source, fix, is_dynamic
+                arguments = self._asked.named, self._shapes, route.source, fix, is_dynamic
                 runs = process.ask(seconds, "run_whole", *arguments)
         finally:
             process.end()
@@ -135,9 +135,9 @@ class _Auditor:
             detail = f"{'hangs' if runs.hung else 'crashes'}: {_last_words(runs)}"
             return [Output(inputs=each, outcome=FAILS, detail=detail) for each in inputs]
         if runs[0].substituted is not None:
-            lane.notes.append(
+            route.notes.append(
                 f"The whole model ran in PyTorch, with {runs[0].substituted} of its "
-                f"{len(passes[0].calls)} calls computed by {lane.source.name}."
+                f"{len(passes[0].calls)} calls computed by {route.source.name}."
             )
         return [whole.compare(*each, tolerance) for each in zip(runs, inputs, strict=True)]
 
@@ -147,9 +147,9 @@ class _Auditor:
         fixed = {site.call.kind for site in self._sites if site.call.written in self._rewrites}
         return any(s.call.kind in fixed for s in self._sites if s.examples or s.is_pinned)
 
-    def _calls(self, lane: _Lane) -> None:
-        lane.replayed = lane.work(replay, self._sites, self._options.diagnosis_time)
-        lane.nearby = lane.work(nearby, lane.replayed)
+    def _calls(self, route: _Ongoing) -> None:
+        route.replayed = route.work(replay, self._sites, self._options.diagnosis_time)
+        route.nearby = route.work(nearby, route.replayed)
 
     def _written(self, rewrites: Rewrites) -> Path:
         path = self._folder / f"fix{next(self._numbers)}.py"
@@ -158,24 +158,24 @@ class _Auditor:
         return path
 
     def _mend(self) -> None:
-        lanes = [lane for lane in self._lanes if lane.pool.offer.converts]
-        if rewrites := mending.candidates([lane.replayed for lane in lanes]):
+        routes = [route for route in self._routes if route.pool.offer.converts]
+        if rewrites := mending.candidates([route.replayed for route in routes]):
             path = self._written(rewrites)
-            for lane in lanes:
-                lane.tried = lane.work(mending.try_out, lane.replayed, rewrites, path)
-            self._rewrites = mending.kept(rewrites, [(e.replayed, e.tried) for e in lanes])
+            for route in routes:
+                route.tried = route.work(mending.try_out, route.replayed, rewrites, path)
+            self._rewrites = mending.kept(rewrites, [(e.replayed, e.tried) for e in routes])
 
     def steps(self) -> Iterator[None]:
         """Yields after recording, after mending, and twice for each route."""
         first = self._process()
         self._load(first)
         yield
-        wholes: dict[_Lane, Future[list[Output]]] = {}
+        wholes: dict[_Ongoing, Future[list[Output]]] = {}
         replays = []
-        for lane in self._lanes:
+        for route in self._routes:
             process = self._process() if wholes else first
-            wholes[lane] = self._threads.submit(self._whole, lane, process)
-            replays.append(self._threads.submit(self._calls, lane))
+            wholes[route] = self._threads.submit(self._whole, route, process)
+            replays.append(self._threads.submit(self._calls, route))
         for each in replays:
             yield each.result()
         self._mend()
@@ -184,20 +184,20 @@ class _Auditor:
         if self._asked.wants_fix and self._rewrites:
             path = self._written(self._rewrites)
             self.fix = path.read_text(encoding="utf-8")
-            for lane in (lane for lane in self._lanes if lane.pool.offer.converts):
-                mended[lane] = self._threads.submit(self._whole, lane, self._process(), str(path))
-        for lane in self._lanes:
-            lane.outputs = wholes[lane].result()
-            lane.mended = mended[lane].result() if lane in mended else []
+            for route in (route for route in self._routes if route.pool.offer.converts):
+                mended[route] = self._threads.submit(self._whole, route, self._process(), str(path))
+        for route in self._routes:
+            route.outputs = wholes[route].result()
+            route.mended = mended[route].result() if route in mended else []
             yield
         if self._options.stop.is_set():
             raise Stopped
 
-    def _notes(self, lane: _Lane) -> Iterator[str]:
-        yield from lane.notes
-        if gravest(lane.outputs) == DIFFERS:
+    def _notes(self, route: _Ongoing) -> Iterator[str]:
+        yield from route.notes
+        if gravest(route.outputs) == DIFFERS:
             yield from self._recording.passes[0].hazards
-        offer = lane.pool.offer
+        offer = route.pool.offer
         pinned = ", ".join(dict.fromkeys(s.call.place for s in self._sites if s.is_pinned))
         if offer.dynamic and pinned:
             yield (
@@ -214,8 +214,8 @@ class _Auditor:
         if others and not offer.converts:
             yield f"Replayed in the nearest layout, not with their very strides: {others}."
 
-    def _route(self, lane: _Lane) -> Route:
-        offer, source = lane.pool.offer, lane.source
+    def _finished(self, route: _Ongoing) -> Route:
+        offer, source = route.pool.offer, route.source
         checking = ["opconform", "check", *source.arguments, "--strict"]
         subject = Subject(
             name=pinning.recorded_name(source.name),
@@ -227,43 +227,43 @@ class _Auditor:
             edition=matrix.EDITION,
             strict=True,
         )
-        outputs = pinning.with_lots(Source(":".join(self._asked.named)).name, lane.outputs)
-        held = pinning.held(subject, lane.replayed, outputs)
+        outputs = pinning.with_lots(Source(":".join(self._asked.named)).name, route.outputs)
+        held = pinning.held(subject, route.replayed, outputs)
         calls = []
-        for each, lengths in zip(lane.replayed, lane.nearby, strict=True):
+        for each, lengths in zip(route.replayed, route.nearby, strict=True):
             call = as_call(each, self._recording, checking)
             mend = None
             if offer.converts and call.fails:
                 is_kept = bool(key_of(each.site, self._rewrites))
-                mend = mending.mend_of(each, lane.tried.get(each.site), is_kept)
+                mend = mending.mend_of(each, route.tried.get(each.site), is_kept)
             pin = {"lot": pinning.lot_of(each), "finding": pinning.finding_of(held, each)}
             calls.append(replace(call, nearby=lengths, mend=mend, **pin))
         return Route(
             name=source.name,
-            model=gravest(lane.outputs),
+            model=gravest(route.outputs),
             calls=calls,
             about=offer.about,
             converts=offer.converts,
             is_whole=not (offer.dynamic and any(site.is_pinned for site in self._sites)),
             outputs=outputs,
-            mended=lane.mended,
-            notes=list(self._notes(lane)),
+            mended=route.mended,
+            notes=list(self._notes(route)),
             held=replace(held, command=self._asked.command),
         )
 
     def result(self) -> Audit:
         runnable = (
-            e for e in self._lanes[0].replayed if e.judgement.verdict is not Verdict.NOT_RUN
+            e for e in self._routes[0].replayed if e.judgement.verdict is not Verdict.NOT_RUN
         )
         cases = (replace(each.site.call.case, parameters=()) for each in runnable)
         return Audit(
             model=":".join(self._asked.named),
             root=self._recording.name,
             command=self._asked.command,
-            environment=runner.environment(self._lanes[0].pool.installed),
+            environment=runner.environment(self._routes[0].pool.installed),
             tolerance=self._asked.tolerance,
             notes=self._recording.passes[0].notes,
-            routes=list(map(self._route, self._lanes)),
+            routes=list(map(self._finished, self._routes)),
             cases=list(dict.fromkeys(case_id(e) for case in cases for e in on_telling_data(case))),
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from opconform import baselines, files, loading, options, outputs, settings
 from opconform.conformance.audit.pinning import recorded_name
-from opconform.conformance.audit.record import Audit
+from opconform.conformance.audit.record import SAME, Audit
 from opconform.conformance.audit.run import Asked, audit
 from opconform.conformance.audit.shapes import parse_shapes, shapes_text
 from opconform.conformance.baseline.file import Baseline
@@ -76,6 +76,8 @@ def _write_fix(found: Audit, text: str, path: Path) -> tuple[Audit, str]:
     files.write(path, text.encode())
     mended = {(c.line, c.words) for r in found.routes for c in r.calls if c.mend and c.mend.rewrite}
     said = f"Wrote {path}, which mends {counted(len(mended), 'call')}: export inside its mended()."
+    if left := [r.name for r in found.routes if any(each.outcome != SAME for each in r.mended)]:
+        said += f" Even so, the whole model does not agree on {', '.join(left)}."
     return replace(found, fix=str(path)), plain(said)
 
 
