@@ -111,7 +111,7 @@ def test_a_call_has_one_id_however_it_is_written(audit):
     done = audit("--on", "torch", net=ODD)
     assert [call["case"] for call in done.calls] == [
         "interpolate:float32:1x2x4x4:mode=bilinear:scale=2.0,2.0:corners=true",
-        "interpolate:float32:1x2x4x2:mode=nearest:size=3,5",
+        "interpolate:float32:1x2x4x2:mode=nearest:size=3,5:layout=stepped",
         "max_pool2d:float32:3x2x4x4:kernel_size=2,2:ceil_mode=true:layout=broadcast",
         "pad:float32:1x2x4x4:mode=constant:pad=1,0:value=-1.5",
         "full:int8:2:value=3",
