@@ -36,7 +36,7 @@ class Launch(NamedTuple):
 class Images(NamedTuple):
     """An array as four axes, with no gap between its elements."""
 
-    count: int
+    batch: int
     channels: int
     rows: int
     columns: int
@@ -90,11 +90,11 @@ def _full(
 def _images(shape: Shape, strides: Shape, size: int, spatial: int) -> Images | None:
     """With its last one or two axes as rows and columns."""
     leading, (rows, columns) = shape[:-spatial], (1, *shape[-spatial:])[-2:]
-    count = leading[0] if len(leading) == 2 else 1
+    batch = leading[0] if len(leading) == 2 else 1
     if _is_packed(shape, strides, size, range(len(shape))):
-        return Images(count, math.prod(leading) // count, rows, columns, False)
+        return Images(batch, math.prod(leading) // batch, rows, columns, False)
     if len(leading) == 2 and _is_packed(shape, strides, size, (0, *range(2, len(shape)), 1)):
-        return Images(count, leading[1], rows, columns, True)
+        return Images(batch, leading[1], rows, columns, True)
     return None
 
 
@@ -110,10 +110,10 @@ def _walk(kernel: str, out: Images, x: Images, size: int, *more: bytes) -> Launc
         lanes = min(max(out.channels // 8, min(out.channels // 2, _SECTOR // size), 1), WARP)
     elif not x.channels_last:
         # A thread goes on into the next image, so few channels do not leave it idle.
-        out, x = (each._replace(count=1, channels=each.count * each.channels) for each in (out, x))
+        out, x = (each._replace(batch=1, channels=each.batch * each.channels) for each in (out, x))
     lane_bits = lanes.bit_length() - 1
     groups = -(-out.channels // (_TURNS << lane_bits))
-    threads = out.count * groups * out.rows * out.columns << lane_bits
+    threads = out.batch * groups * out.rows * out.columns << lane_bits
     divisors = *_divisor(out.columns), *_divisor(out.rows), *_divisor(groups)
     numbers = *divisors, *out.strides, *x.strides, threads, out.channels, lane_bits
     return _launch(kernel, threads, struct.pack("20I", *numbers), *more)
