@@ -54,8 +54,8 @@ def _results(audit: Audit, route: Route) -> Iterator[Result]:
         told = audit_text.told(audit, route, call)
         name, message = plain(f"{call.line} {call.case}"), "; ".join([told.title, *told.lines])
         if call.fails:
-            state = "known" if told.is_known else "failed"
-            yield Result(name, state, message, audit_text.explained(told))  # type: ignore[arg-type]
+            text = audit_text.explained(told)
+            yield Result(name, "known" if told.is_known else "failed", message, text)
         else:
             yield Result(name, "passed" if call.verdict == "pass" else "unsupported", message)
     if route.held.is_idle:

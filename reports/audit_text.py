@@ -101,9 +101,9 @@ def outputs(audit: Audit, route: Route) -> list[tuple[str, str]]:
 
 def _lengths(found: Nearby, other: str = "") -> str:
     axes = " and ".join(map(str, found.axes))
-    some = ", ".join(map(str, found.wrong[:_MOST_LENGTHS])) + ", ..." * bool(
-        found.wrong[_MOST_LENGTHS:]
-    )
+    some = ", ".join(map(str, found.wrong[:_MOST_LENGTHS]))
+    if len(found.wrong) > _MOST_LENGTHS:
+        some += ", ..."
     count = (
         f"{len(found.wrong)} of the {found.tried}" if found.wrong else f"none of the {found.tried}"
     )

@@ -75,10 +75,10 @@ def bind(name: str, args: Any, kwargs: Options) -> tuple[torch.Tensor, Options]:
     given = dict(zip(["input", *PARAMETERS[name]], args, strict=False)) | kwargs
     x = given.pop("input")
     for option in given.keys() & PER_AXIS.keys():
-        value = given[option]
-        is_several = isinstance(value, tuple | list) or getattr(value, "ndim", 0)
-        values = tuple(value) if is_several else (value,) * (value is not None)
-        given[option] = values * axes_of(name, x, given) if len(values) == 1 else values or None
+        if (value := given[option]) is not None:
+            is_several = isinstance(value, tuple | list) or getattr(value, "ndim", 0)
+            values = tuple(value) if is_several else (value,)
+            given[option] = values * axes_of(name, x, given) if len(values) == 1 else values or None
     return x, given
 
 
@@ -214,7 +214,7 @@ class mended(TorchFunctionMode):
         if alike:
             sizes = "; ".join(f"{known.lengths} with {known.options}" for known, _ in alike)
             raise ValueError(
-                f"this fix was not made for {call.name} of the {'dynamic ' * is_dynamic}size "
+                f"this fix was not made for {call.name} of the size "
                 f"{call.lengths} with {call.options} in {call.dtype}, only for {sizes}: "
                 "run opconform audit --fix at the size that you export"
             )

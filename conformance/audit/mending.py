@@ -100,7 +100,7 @@ def kept(
     rewrites: Rewrites, routes: Sequence[tuple[Sequence[Replayed], Mapping[Site, Tried]]]
 ) -> Rewrites:
     """One file serves all routes: a rewrite stays if it mends some call, and spoils none."""
-    mends, spoils = set(), set()
+    mends, spoils = set[str](), set[str]()
     for replayed, tried in routes:
         for each in (each for each in replayed if each.site in tried):
             before, now = each.judgement.fails, tried[each.site].judgement.fails

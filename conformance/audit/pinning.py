@@ -77,7 +77,11 @@ def _with_model(target: TargetRun, outputs: Sequence[Output]) -> TargetRun:
         cause=why.cause,
         cases=len(failing),
         summary=why.summary,
-        **dict.fromkeys(["rule", "error", "fix", "allow", "replay"], ""),  # type: ignore[arg-type]
+        rule="",
+        error="",
+        fix="",
+        allow="",
+        replay="",
         conditions=[],
         hidden_by=[],
         smallest=named,

@@ -101,6 +101,7 @@ class _Recorder:
             return
         fixed = [n for n, each in seen.operands.items() if _storages(each)[0] not in self._varying]
         module, file, line, is_script = self._site()
+        hider = self.inside if self.inside and not is_script else "TorchScript"
         described = None if is_hidden else seen.in_a_fix
         self.calls.append(
             Recorded(
@@ -110,7 +111,7 @@ class _Recorder:
                 line=line,
                 strides=tuple(first.stride()),
                 has_its_strides=calls.layout_of(first)[1],
-                inside=("TorchScript" if is_script else self.inside or "TorchScript") * is_hidden,
+                inside=hider if is_hidden else "",
                 written=repr(tuple(described)) if described else "",
                 kind=repr(described.kind) if described else "",
             )

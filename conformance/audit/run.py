@@ -236,8 +236,8 @@ class _Auditor:
             if offer.converts and call.fails:
                 is_kept = bool(key_of(each.site, self._rewrites))
                 mend = mending.mend_of(each, route.tried.get(each.site), is_kept)
-            pin = {"lot": pinning.lot_of(each), "finding": pinning.finding_of(held, each)}
-            calls.append(replace(call, nearby=lengths, mend=mend, **pin))
+            lot, finding = pinning.lot_of(each), pinning.finding_of(held, each)
+            calls.append(replace(call, nearby=lengths, mend=mend, lot=lot, finding=finding))
         return Route(
             name=source.name,
             model=gravest(route.outputs),

@@ -135,11 +135,12 @@ def audit(
 
     if hasattr(model, "state_dict"):
         raise UsageError("audit takes a function that returns the module and its example inputs")
+    targets: Sequence[Any] = on if isinstance(on, list | tuple) else [on]
     listed = _plain([shapes] if isinstance(shapes, str) else shapes)
     if any(isinstance(each, int) for each in listed):
         raise UsageError(f"shapes is a list of shapes: write [{shapes}]")
     given = {
-        "on": list(map(_text, on if isinstance(on, list | tuple) else [on])),  # type: ignore[list-item]
+        "on": list(map(_text, targets)),
         "shapes": [each if isinstance(each, str) else str(each) for each in listed],
         "tolerance": tolerance,
         "fix": fix,

@@ -106,7 +106,7 @@ def run(
     outputs.check({"fix": fix, **(written or {})}, [baseline])
     known = baselines.prepare(baseline, names, update)
     given = {name: value for name, value in running.items() if value is not None}
-    defaults = {"jobs": options.default_jobs(), "timeout": options.DEFAULT_TIMEOUT}
+    defaults: dict[str, Any] = {"jobs": options.default_jobs(), "timeout": options.DEFAULT_TIMEOUT}
     found, text = audit(asked, RunOptions(**defaults | given))
     said = []
     if fix:
