@@ -15,8 +15,12 @@ _GIVEN = {
     "declined": "the library cannot express it",
 }
 
-# What was run, by what the exporter writes instead.
-_RAN = {"sizes": "scales", "scales": "sizes"}
+# By what the exporter writes: what was run instead, and what it does.
+_EXPORTED = {
+    "sizes": ("with scales", "gives Resize sizes"),
+    "scales": ("with sizes", "gives Resize scales"),
+    "gathers": ("of a Resize", "gathers the sources, with no Resize"),
+}
 _FAULTS = {
     "settings": "The settings are at fault: even in exact arithmetic they mean another resize.",
     "library": "The library is at fault: in exact arithmetic, these settings agree with PyTorch.",
@@ -52,7 +56,7 @@ def _verdict(found: Translation) -> str:
     if not found.has_equivalent:
         return f"no equivalent: these, the closest, miss at {share} sizes{reason}"
     if found.exported:
-        agree = f"these settings, with {_RAN[found.exported]}, agree with PyTorch"
+        agree = f"these settings, {_EXPORTED[found.exported][0]}, agree with PyTorch"
         where = f" except at these sizes ({share}):\n{_sizes(missed, found.pairs)}{reason}"
         return agree + (where if missed else " at the sizes that were run")
     if not missed:
@@ -74,10 +78,8 @@ def _exporter(found: Translation) -> str:
     if found.ran == "nothing":
         said = "An exporter may build the call from other operators."
     if found.exported:
-        said = (
-            f"torch.onnx.export does not write these settings: it gives Resize {found.exported}, "
-            f"where this ran {_RAN[found.exported]}. Its result may differ."
-        )
+        instead = _EXPORTED[found.exported][1]
+        said = f"torch.onnx.export does not write the settings that were run: it {instead}."
     audit = "  opconform audit MODEL --on onnx/onnxruntime"
     return textwrap.fill(f"{said} To run what it writes for your model:", 100) + f"\n{audit}"
 

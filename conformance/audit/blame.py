@@ -63,9 +63,8 @@ def _wrong(pytorch: Answer, values: Array | None) -> Array:
 def _meant(graph: Graph, trial: Trial) -> Array:
     """Where the runtime has got the lengths right, their rounding is no part of the fault."""
     got, theirs = trial.reply.values, trial.pytorch
-    is_shaped = got is not None and theirs is not None and got.shape == theirs.shape
     meant = evaluate(graph)[trial.judgement.result]
-    if is_shaped and np.shape(got) != meant.shape:
+    if got is not None and theirs is not None and meant.shape != got.shape == theirs.shape:
         return evaluate(graph, rounds_lengths=True)[trial.judgement.result]
     return meant
 

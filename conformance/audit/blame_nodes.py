@@ -193,6 +193,11 @@ def _divide(a: Array, b: Array) -> Array:
     return np.asarray((a - np.fmod(a, b)) // b if is_integral(a.dtype) else a / b)
 
 
+def _gather_points(x: Array, indices: Array, *, batch_dims: int = 0) -> Array:
+    _require(not batch_dims)
+    return np.asarray(x[tuple(np.moveaxis(indices, -1, 0))])
+
+
 def _axes(axes: Array | None) -> tuple[int, ...] | None:
     return None if axes is None else tuple(axes.ravel().tolist())
 
@@ -220,8 +225,12 @@ MEANINGS: dict[str, Callable[..., Any]] = {
     "Expand": lambda x, shape: np.broadcast_to(x, np.broadcast_shapes(x.shape, tuple(shape))),
     "Floor": np.floor,
     "Gather": lambda x, indices, *, axis=0: x.take(indices, axis),
+    "GatherND": _gather_points,
     "Identity": lambda x: x,
+    "Max": np.maximum,
+    "Min": np.minimum,
     "Mul": np.multiply,
+    "Range": lambda start, limit, delta: np.arange(start, limit, delta, start.dtype),
     "Reshape": _reshape,
     "Shape": lambda x, *, start=0, end=None: np.array(x.shape[start:end], np.int64),
     "Slice": _slice,

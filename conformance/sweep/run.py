@@ -1,13 +1,13 @@
 """Every pair of sizes up to a limit, in each mode."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TypeAlias
 
 from opconform.conformance import matrix
-from opconform.conformance.cases.ids import case_id
+from opconform.conformance.cases.ids import case_id, parse_case
 from opconform.conformance.judging.judgement import Verdict
 from opconform.conformance.results import tally
 from opconform.conformance.results.record import Environment, Subject, TargetRun
@@ -213,6 +213,17 @@ def _hints(pool: Pool, counts: Sequence[_Count]) -> Iterator[str]:
             yield f"{op} computed no call by size, but does take scale_factor: add --scales."
 
 
+def _only_dynamic(pool: Pool, swept: Mapping[str, Swept]) -> Iterator[str]:
+    """Drops each example that `check` would pass, since that exports it with fixed lengths."""
+    keys = [key for key, mode in swept.items() if mode.example]
+    cases = [parse_case(swept[key].example) for key in keys]
+    for judgements in pool.each(Worker.judge, [cases]):
+        for key, judgement in zip(keys, judgements, strict=True):
+            if judgement.computed and not judgement.fails:
+                swept[key].example = ""
+                yield f"The smallest pair of {key} is right when it is exported with fixed lengths."
+
+
 def _held(
     swept: Sweep, counts: Sequence[_Count], names: Sequence[str], lacking: set[str]
 ) -> TargetRun:
@@ -272,6 +283,8 @@ def sweep(
         for done in options.progress(pool.each(run_together, jobs), source.name, len(jobs)):
             for key, pairs, results in done:
                 counts[key].add(pairs, results)
+        if pool.offer.converts:
+            notes += _only_dynamic(pool, {key: counts[key].swept for key in plan.shared})
         notes += _hints(pool, list(counts.values()))
     swept = Sweep(
         environment=environment(pool.installed),

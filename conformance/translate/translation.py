@@ -46,7 +46,8 @@ class Translation:
     `ran` is "library", "preset" or "nothing". `declined` has the pairs that the other library
     cannot express, for `reason`. `given` is the outcome at the user's own shape, if there is one.
     `fault` says what makes pairs differ: the "settings", the "library" or "PyTorch"; or is empty.
-    `exported` is "sizes" or "scales" if `torch.onnx.export` writes that, and `settings` the other.
+    `exported` is what `torch.onnx.export` writes, if that is not `settings`: a Resize with "sizes"
+    or with "scales", or else "gathers".
     """
 
     format: int = FORMAT
@@ -210,9 +211,11 @@ def _scales(library: str, call: Interpolate | Pad, shape: Shape) -> tuple[float,
 
 
 def _exported(library: str, call: Interpolate | Pad, scales: Sequence[float]) -> str:
-    """What the ONNX exporter gives Resize, unless that is what the translation gives it."""
+    """What the ONNX exporter writes with dynamo, unless the translation has the same."""
     if library != "onnxruntime" or isinstance(call, Pad):
         return ""
+    if call.mode in ("nearest-exact", "linear"):
+        return "gathers"
     keeps_scale = call.scale_factor and not (call.antialias or call.recompute_scale_factor)
     if bool(keeps_scale) == bool(scales):
         return ""

@@ -35,13 +35,14 @@ _PAD_MODES = ("constant", "edge", "reflect")
 _Worded = tuple[str, Sequence[str], Mapping[str, Any]]
 
 
-def _resize(inputs: Sequence[str], given: Mapping[str, Any]) -> _Worded | None:
+def _resize(inputs: Sequence[str], given: Mapping[str, Any], axes: list[int]) -> _Worded | None:
     """Pillow's filters take pixel centres, and step by the ratio of the lengths."""
     if given["mode"] not in _FILTERS or any(given["pads_begin"] + given["pads_end"]):
         return None
     mode, is_pillow = _FILTERS[given["mode"]]
     coordinates = given["coordinate_transformation_mode"]
     attributes = {
+        "axes": axes,
         "mode": mode,
         "coordinate_transformation_mode": "half_pixel" if is_pillow else coordinates,
         "steps_by_lengths": is_pillow,
@@ -79,9 +80,8 @@ class _Reader:
         kind, given, known = op.get_type_name(), op.get_attributes(), self.values
         last = known.get(inputs[-1]) if inputs else None
         match kind:
-            case "Interpolate" if op.get_type_info().version_id == "opset11":
-                resize = _resize(inputs, given) if len(inputs) == 3 and last is not None else None
-                return resize and (*resize[:2], {**resize[2], "axes": np.ravel(last).tolist()})
+            case "Interpolate" if op.get_type_info().version_id == "opset11" and last is not None:
+                return _resize(inputs, given, last.tolist()) if len(inputs) == 3 else None
             case "AvgPool" | "MaxPool":
                 return _pool(kind, inputs, given)
             case "Pad" if given["pad_mode"] in _PAD_MODES:

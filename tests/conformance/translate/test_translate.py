@@ -27,8 +27,9 @@ def test_identical_settings_were_run_on_the_library(translate):
 @pytest.mark.parametrize(
     ("call", "ran", "exported"),
     [
-        ("scale_factor=1.5,2.5 mode=bilinear antialias=True", "scales", "sizes"),
-        ("scale_factor=2 mode=bilinear", "sizes", "scales"),
+        ("scale_factor=1.5,2.5 mode=bilinear antialias=True", "with scales", "sizes"),
+        ("scale_factor=2 mode=bilinear", "with sizes", "scales"),
+        ("size=3,3 mode=nearest-exact", "of a Resize", "gathers"),
     ],
 )
 def test_settings_that_the_exporter_does_not_write_are_not_called_identical(
@@ -36,7 +37,7 @@ def test_settings_that_the_exporter_does_not_write_are_not_called_identical(
 ):
     outcome = translate("--to", "onnxruntime", call, "--shape", "1x1x9x9")
     assert (outcome.status, outcome.saved["exported"]) == (0, exported)
-    assert f"these settings, with {ran}, agree" in outcome.output
+    assert f"these settings, {ran}, agree" in outcome.output
     assert "identical" not in outcome.output
     assert "opconform audit" in outcome.output
 

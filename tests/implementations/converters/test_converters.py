@@ -176,3 +176,13 @@ def test_a_sweep_is_sampled_where_each_pair_needs_an_export(
     assert (outcome.status, mode["pairs"], mode["sampled_from"]) == (0, pairs, every)
     assert ("conforms on a sample" in outcome.output) == bool(every)
     assert len(exports()) == exported
+
+
+def test_a_sweep_offers_no_replay_of_a_pair_that_only_its_dynamic_export_gets_wrong(cli, toy):
+    code = DYNAMIC.replace(
+        "return module", "return lambda *x: [y + bool(dynamic_shapes) for y in module(*x)]"
+    )
+    outcome = cli("sweep", toy(code), "--mode", "nearest", "--max", 2, "--jobs", 1)
+    assert outcome.status == 1
+    assert "is right when it is exported with fixed lengths" in outcome.output
+    assert "--case" not in outcome.output

@@ -37,7 +37,11 @@ ROWS = {
     f"{RESIZE}2x16:mode=nearest:scale=1.0,1.2": (E, E, E, E, E),
     f"{RESIZE}2x17:mode=nearest:scale=1.0,0.6": (E, E, E, E, E),
     f"{RESIZE}2x90:mode=bilinear:scale=1.0,0.7": (R, R, R, R, R),
-    f"{RESIZE}6x6:mode=nearest-exact:size=37,37": (OK, R, NO, NO, NO),
+    # The indices are constants, unless the lengths are dynamic and the runtime works them out.
+    f"{RESIZE}2x6:mode=nearest-exact:size=2,37": (OK, OK, NO, NO, NO),
+    f"{RESIZE}2x6:mode=nearest-exact:size=2,37 from {RESIZE}2x7:mode=nearest-exact:size=2,5": (
+        (OK, R, NO, NO, NO)
+    ),
     f"{RESIZE}3x3:mode=bilinear:size=2,1:antialias=true": (NOBODY, R, NO, NO, NOBODY),
     f"{RESIZE}2x3:mode=bilinear:size=2,1:antialias=true": (OK, R, NO, NO, OK),
     f"{RESIZE}2x2:mode=bicubic:size=2,3:antialias=true": (OK, R, NO, NO, OK),
