@@ -28,6 +28,15 @@ _VECTOR = 4
 _HEIGHT = "(out_stride_w/out_stride_z)"
 # The NHWC kernels take a remainder by this 0 and multiply it by 0. A CPU traps on that.
 _REMAINDER = "_STRUCT_NO_STEP(in, {})"
+# The library launches an NCHW kernel once for each plane. This calls it for all in one launch.
+_EACH_PLANE = """
+#define PLANE(t) t##_ptr + get_global_id(2) * t##_plane, t##_stride_x, t##_step_x, t##_stride_y, \\
+    t##_step_y, t##_offset_first_element_in_bytes
+__kernel void each_plane(IMAGE_DECLARATION(in), IMAGE_DECLARATION(out), float width, float height,
+                         float step_x, float step_y, uint in_plane, uint out_plane) {
+    KERNEL(PLANE(in), PLANE(out), width, height, step_x, step_y);
+}
+"""
 
 
 @dataclass(frozen=True)
@@ -103,15 +112,12 @@ class _Tensor:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self.buffer = cl.Buffer(context, flags, hostbuf=self.whole)
 
-    def offset(self, plane: int) -> np.uint32:
-        return np.uint32(self._first + plane * self.whole.strides[1])
-
     def arguments(self, rank: int, vector: int = 1) -> list[Any]:
         """The buffer, each axis's stride and step from the last axis on, and an offset."""
         strides = self.whole.strides[::-1][:rank]
         steps = (strides[0] * vector, *strides[1:])
         numbers = [number for pair in zip(strides, steps, strict=True) for number in pair]
-        return [self.buffer, *map(np.uint32, numbers), self.offset(0)]
+        return [self.buffer, *map(np.uint32, [*numbers, self._first])]
 
 
 class Kernels:
@@ -138,15 +144,18 @@ class Kernels:
         if (name, options) not in self._kernels:
             text = self._programs[program].replace(_REMAINDER.format(0), _REMAINDER.format(1))
             common = f"-DDEPTH_OUT={_HEIGHT} -DARM_COMPUTE_OPENCL_FP16_ENABLED=1 -w"
+            entry = name
+            if name.endswith("_nchw"):
+                text, entry = text + _EACH_PLANE.replace("KERNEL", name), "each_plane"
             built = cl.Program(self._context, text).build(f"{options} {common}")
-            self._kernels[name, options] = cl.Kernel(built, name)
+            self._kernels[name, options] = cl.Kernel(built, entry)
         return self._kernels[name, options]
 
-    def _enqueue(self, kernel: Any, items: Shape) -> Any:
-        """Gives the launch's event. PoCL would compile anew for each size of work group."""
-        return cl.enqueue_nd_range_kernel(self._queue, kernel, items, (1,) * len(items))
+    def _run(self, kernel: Any, items: Shape, given: list[Any]) -> None:
+        # PoCL compiles anew for each size of work group. Only the event tells of a failed launch.
+        kernel(self._queue, items, (1, 1, 1), *given).wait()
 
-    def _fill_border(self, source: _Tensor, settings: AclOpenCl) -> Any:
+    def _fill_border(self, source: _Tensor, settings: AclOpenCl) -> None:
         *outer, rows, columns = source.inside.shape
         dtype = source.whole.dtype
         given = [*source.arguments(3), np.uint32(columns), np.uint32(rows), np.zeros(2, np.int32)]
@@ -156,8 +165,7 @@ class Kernels:
             given.append(dtype.type(settings.constant))
         options = [f"-DDATA_TYPE={_TYPES[dtype.name]}", *(f"-DBORDER_SIZE_{s}=1" for s in _SIDES)]
         kernel = self._kernel("fill_border", name, " ".join(options))
-        kernel.set_args(*given)
-        return self._enqueue(kernel, (columns + 2 + rows, 1, math.prod(outer)))
+        self._run(kernel, (columns + 2 + rows, 1, math.prod(outer)), given)
 
     def resize(self, x: Array, shape: Shape, convention: AclOpenCl) -> Array:
         launch = _launch(x, shape, convention)
@@ -169,22 +177,16 @@ class Kernels:
         source.inside[...] = x
         source.upload(self._context)
         result.upload(self._context)
-        events = [self._fill_border(source, convention)] if launch.border else []
-        kernel = self._kernel(launch.program, launch.kernel, launch.options)
-        layout = (4,) if is_nhwc else (2, _VECTOR)
-        reading, writing = source.arguments(*layout), result.arguments(*layout)
-        lengths = (np.float32(x.shape[at]) for at in reversed(convention.spatial(4)))
-        kernel.set_args(*reading, *writing, *lengths, *launch.steps)
-        planes = shape[0] * shape[1]
-        if is_nhwc:
-            events.append(self._enqueue(kernel, (shape[3], shape[2], planes)))
-        else:
-            for plane in range(planes):
-                kernel.set_arg(len(reading) - 1, source.offset(plane))
-                kernel.set_arg(len(reading) + len(writing) - 1, result.offset(plane))
-                events.append(self._enqueue(kernel, (math.ceil(shape[3] / _VECTOR), shape[2])))
-        # Only its event tells of a launch that failed.
-        cl.wait_for_events(events)
+        if launch.border:
+            self._fill_border(source, convention)
+        vector, rank = (1, 4) if is_nhwc else (_VECTOR, 2)
+        given = [*source.arguments(rank, vector), *result.arguments(rank, vector)]
+        given += [np.float32(x.shape[at]) for at in reversed(convention.spatial(4))]
+        given += launch.steps
+        if not is_nhwc:
+            given += [np.uint32(each.whole.strides[1]) for each in (source, result)]
+        items = math.ceil(shape[3] / vector), shape[2], shape[0] * shape[1]
+        self._run(self._kernel(launch.program, launch.kernel, launch.options), items, given)
         cl.enqueue_copy(self._queue, result.whole, result.buffer)
         return np.array(result.inside)
 
