@@ -86,7 +86,7 @@ def result(route: Route) -> str:
 
 
 def output(audit: Audit, each: Output) -> str:
-    parts = [each.detail] if each.outcome != SAME else []
+    parts = list(filter(None, [each.proviso if each.outcome == SAME else each.detail]))
     if each.error is not None:
         parts.insert(0, f"relative error {each.error:.2g}, tolerance {audit.tolerance:g}")
     elif each.outcome == DIFFERS:

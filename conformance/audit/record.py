@@ -90,6 +90,7 @@ class Output:
     outcome: str
     error: float | None = None
     detail: str = ""
+    proviso: str = ""
     lot: str = ""
 
 

@@ -127,7 +127,9 @@ class _Auditor:
             if not isinstance(runs, Loss):
                 seconds = round(patience * len(passes) * self._options.timeout, 1)
                 arguments = self._asked.named, self._shapes, route.source, fix, is_dynamic
-                runs = process.ask(seconds, "run_whole", *arguments)
+                runs = process.ask(
+                    seconds, "run_whole", *arguments, any(each.hazards for each in passes)
+                )
         finally:
             process.end()
         inputs = [shapes_text(each.inputs) for each in passes]

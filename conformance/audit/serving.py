@@ -81,6 +81,29 @@ def _arrays(tensors: Tensors) -> list[Array]:
         raise UsageError(f"the model {error}, which cannot be compared") from None
 
 
+def _stable_topk(
+    input: torch.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> Any:
+    ordered = input.sort(dim=dim, descending=largest, stable=True)
+    return torch.return_types.topk([each.narrow(dim, 0, k) for each in ordered])
+
+
+class _FirstOfEquals(TorchFunctionMode):
+    """PyTorch promises no order among the equal values of a topk. ONNX takes the first."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_topk = func in (torch.topk, torch.Tensor.topk) and "out" not in (kwargs or {})
+        return (_stable_topk if is_topk else func)(*args, **(kwargs or {}))
+
+
+def _reference(model: Model, shapes: Shapes, has_hazards: bool) -> Ran:
+    ran = Ran(_arrays(model.outputs(shapes)))
+    if has_hazards:
+        with _FirstOfEquals():
+            ran.also_expected = _arrays(model.outputs(shapes))
+    return ran
+
+
 class _Substituting(TorchFunctionMode):
     """The model with a target's kernels in place of PyTorch's, where the target takes the call."""
 
@@ -150,12 +173,17 @@ def _exporter(
 
 
 def run_whole(
-    named: tuple[str, str], shapes: Sequence[Shapes], source: Source, fix: str, is_dynamic: bool
+    named: tuple[str, str],
+    shapes: Sequence[Shapes],
+    source: Source,
+    fix: str,
+    is_dynamic: bool,
+    has_hazards: bool,
 ) -> list[Ran]:
     """PyTorch's outputs are all taken before any of the target's code is loaded."""
     model = _model(*named)
     with _eager():
-        runs = [Ran(_arrays(model.outputs(each))) for each in shapes]
+        runs = [_reference(model, each, has_hazards) for each in shapes]
     target = load(source)
     export = target.converter and _exporter(model, target.converter, shapes, fix, is_dynamic)
     for place, each in enumerate(shapes):

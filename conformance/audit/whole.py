@@ -1,6 +1,6 @@
 """The output of a whole model, held to PyTorch's. No bound can be derived for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,12 +17,14 @@ class Ran:
     """PyTorch's outputs, and the target's or else its `failure`.
 
     `substituted` counts the calls that a target computed, if it is no converter.
+    `also_expected` are PyTorch's outputs where topk takes the first of equal values.
     """
 
     expected: list[Array]
     got: list[Array] | None = None
     failure: str = ""
     substituted: int | None = None
+    also_expected: list[Array] | None = None
 
 
 @np.errstate(all="ignore")
@@ -49,7 +51,7 @@ def _of_output(expected: Array, got: Array) -> tuple[float, str]:
     return _error(expected, got) if expected.size else (0.0, "it is empty")
 
 
-def compare(ran: Ran, inputs: str, tolerance: float) -> Output:
+def _compare(ran: Ran, inputs: str, tolerance: float) -> Output:
     if ran.got is None:
         return Output(inputs=inputs, outcome=FAILS, detail=ran.failure)
     if len(ran.got) != len(ran.expected):
@@ -64,3 +66,12 @@ def compare(ran: Ran, inputs: str, tolerance: float) -> Output:
         error=error if np.isfinite(error) else None,
         detail=f"in output {worst} of {len(errors)}, {detail}" if len(errors) > 1 else detail,
     )
+
+
+def compare(ran: Ran, inputs: str, tolerance: float) -> Output:
+    found = _compare(ran, inputs, tolerance)
+    if found.outcome == DIFFERS and ran.also_expected is not None:
+        other = _compare(replace(ran, expected=ran.also_expected), inputs, tolerance)
+        if other.outcome == SAME:
+            return replace(other, proviso="where topk takes the first of equal values, as it may")
+    return found

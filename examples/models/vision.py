@@ -91,12 +91,7 @@ def rt_detr():
         decoder_layers=1,
         num_queries=20,
     )
-    net = tf.RTDetrForObjectDetection(config)
-    # Its own small weights give every query the same score, and topk may then pick any.
-    for layer in net.modules():
-        if isinstance(layer, torch.nn.Conv2d):
-            torch.nn.init.kaiming_normal_(layer.weight)
-    return net, _image(128)
+    return tf.RTDetrForObjectDetection(config), _image(128)
 
 
 def mask2former():

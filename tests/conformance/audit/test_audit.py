@@ -160,7 +160,7 @@ def test_a_difference_outside_the_operators_fails_by_the_tolerance(audit):
     assert audit("--on", "leaky.py", "--tolerance", 0.02, folder=done.folder).status == 0
 
 
-def test_a_topk_of_equal_values_is_named_where_the_model_differs(audit):
+def test_a_topk_may_take_the_first_of_equal_values_and_is_named_if_it_does_not(audit):
     net = """
         class Net(nn.Module):
             def forward(self, x):
@@ -168,9 +168,10 @@ def test_a_topk_of_equal_values_is_named_where_the_model_differs(audit):
         def model():
             return Net(), torch.ones(4)
     """
-    other = "def convert(module, example_inputs): return lambda x: 3 - module(x)"
-    done = audit("--on", "other.py", net=net, other=other)
-    assert done.status == 1
+    taking = "def convert(module, example_inputs): return lambda x: torch.tensor({})".format
+    files = {"first": taking([0, 1]), "other": taking([0, 0])}
+    done = audit("--on", "first.py", "--on", "other.py", net=net, **files)
+    assert [route["model"] for route in done.saved["routes"]] == ["same", "differs"]
     assert "At net.py:7, topk orders values that are equal" in done.output
 
 
