@@ -28,7 +28,10 @@ def wrong_constant(lab: Lab, trial: Trial, place: Array) -> Diagnosis | None:
         summary = "some values are cast to the wrong bits"
     else:
         summary = "the value is ignored, or cast to the wrong bits"
-    fix = "cast the value once, straight to the dtype, and copy those bits (opconform spec fill)"
+    fix = (
+        "cast the value straight to the dtype, or through float32 to a narrower float, "
+        "and copy those bits (opconform spec fill)"
+    )
     follows = () if got.ndim else ("tail",)
     return Diagnosis(Explanation("value-cast", summary, fix, follows=follows), fitted=True)
 

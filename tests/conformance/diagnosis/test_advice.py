@@ -153,3 +153,9 @@ def test_a_flipped_bit_is_no_wrong_source_no_rounding_and_no_refusal(cli, kernel
 def test_integers_that_pass_through_a_float_are_named(cli, kernel):
     path = kernel("def pad(x, pad): return reference.pad(x.astype('f4'), pad).astype(x.dtype)")
     assert cli("check", path, "--case", "pad:int32:40:pad=1,1", save=True).causes == ["value-cast"]
+
+
+def test_a_half_that_is_rounded_once_is_told_to_go_through_float32(cli, kernel):
+    path = kernel("def full(shape, value, dtype): return np.full(shape, value, dtype)")
+    run = cli("check", path, "--case", f"full:float16:2:value={1 + 2**-11 + 2**-30}", save=True)
+    assert "through float32" in run.findings[0]["fix"]
