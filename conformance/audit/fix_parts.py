@@ -76,7 +76,7 @@ def bind(name: str, args: Any, kwargs: Options) -> tuple[torch.Tensor, Options]:
     x = given.pop("input")
     for option in given.keys() & PER_AXIS.keys():
         if (value := given[option]) is not None:
-            is_several = isinstance(value, tuple | list) or getattr(value, "ndim", 0)
+            is_several = isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0
             values = tuple(value) if is_several else (value,)
             given[option] = values * axes_of(name, x, given) if len(values) == 1 else values or None
     return x, given

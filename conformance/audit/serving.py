@@ -185,9 +185,10 @@ def run_whole(
     with _eager():
         runs = [_reference(model, each, has_hazards) for each in shapes]
     target = load(source)
-    export = target.converter and _exporter(model, target.converter, shapes, fix, is_dynamic)
+    converter = target.converter
+    export = _exporter(model, converter, shapes, fix, is_dynamic) if converter else None
     for place, each in enumerate(shapes):
-        converted = export and export(each)
+        converted = export(each) if export else None
         try:
             if converted is None:
                 with _eager():

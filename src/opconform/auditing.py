@@ -126,5 +126,7 @@ def from_python(model: str, given: dict[str, Any]) -> Audit:
                 raise UsageError(f"{name}: {error}") from None
     if not isinstance(given.get("tolerance", 0), int | float):
         raise UsageError(f"the tolerance must be a number, not {given['tolerance']!r}")
-    paths = {name: Path(given[name]) for name in ("fix", "baseline") if name in given}
+    paths: dict[str, Any] = {
+        name: Path(given[name]) for name in ("fix", "baseline") if name in given
+    }
     return run(model, **given | paths)[0]
