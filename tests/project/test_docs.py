@@ -23,6 +23,7 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "name",
     [
+        "../README.md",
         "audit.md",
         "check.md",
         "conventions.md",
@@ -34,6 +35,7 @@ def blocks(page, language):
 )
 def test_each_command_prints_what_the_page_shows(cli, capsys, name):
     page = ROOT / "docs" / name
+    Path("examples").symlink_to(ROOT / "examples")
     for code in blocks(page, "python"):
         Path(code.split()[1]).write_text(code)
     sessions = [each for block in blocks(page, "console") for each in block.split("$ ")[1:]]

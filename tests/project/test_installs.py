@@ -13,6 +13,15 @@ pytestmark = pytest.mark.interchange
 
 ROOT = Path(__file__).parents[2]
 LAYERS = ["conformance", "implementations", "reference", "reports", "spec"]
+MINE = """
+import cv2, torch
+
+def model():
+    return torch.nn.Upsample(scale_factor=2), (torch.ones(1, 1, 3, 3),)
+
+def halve(image):
+    return cv2.resize(image, (32, 32))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +41,7 @@ def test_the_wheel_has_every_file_of_the_package(built):
 
 
 @pytest.mark.parametrize("source", ["*.whl", "*.tar.gz", "git"])
-def test_it_installs_and_checks(built, tmp_path, source):
+def test_it_installs_and_each_kind_of_check_runs(built, tmp_path, source):
     site = tmp_path / "site"
     where = f"git+{ROOT.as_uri()}" if source == "git" else next(built.glob(source))
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, where]
@@ -49,3 +58,9 @@ def test_it_installs_and_checks(built, tmp_path, source):
     python("-m", "opconform", "init", "python", "mine")
     check = ["check", "cupy-host", "mine/my_kernels.py", "-k", "nearest and float64"]
     assert python("-m", "opconform", *check, "--html", "run.html").count("conforms") == 2
+    if source != "*.tar.gz":  # the wheel was made from it
+        (tmp_path / "mine.py").write_text(MINE)
+        audit = ["audit", "mine.py:model", "--on", "onnx-script/onnxruntime", "--html", "a.html"]
+        assert "output agrees" in python("-m", "opconform", *audit)
+        preprocess = ["preprocess", "mine.py:halve", "--like", "mine.py:halve", "--html", "p.html"]
+        assert "conforms" in python("-m", "opconform", *preprocess)
