@@ -230,7 +230,7 @@ MEANINGS: dict[str, Callable[..., Any]] = {
     "Max": np.maximum,
     "Min": np.minimum,
     "Mul": np.multiply,
-    "Range": lambda start, limit, delta: np.arange(start, limit, delta, start.dtype),
+    "Range": lambda start, limit, delta: np.arange(start, limit, delta, dtype=start.dtype),
     "Reshape": _reshape,
     "Shape": lambda x, *, start=0, end=None: np.array(x.shape[start:end], np.int64),
     "Slice": _slice,
