@@ -21,7 +21,7 @@ _REWRITTEN = {
     "scale": _COORDINATES,
     "unit-axis": _COORDINATES | _WEIGHTS | _PAD_SOURCES | {"interpolate"},
     "axes-mixed": _COORDINATES | _PAD_SOURCES | _ADDRESSES,
-    "filter": _WEIGHTS | {"weigh", "weigh.cu"},
+    "filter": _WEIGHTS | {"weigh"},
     "mode": _WEIGHTS | _PAD_SOURCES | {"weigh"},
     "border": {"border", "index", "bins"} | _PAD_SOURCES,
     "wrap": _PAD_SOURCES,

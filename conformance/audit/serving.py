@@ -81,26 +81,43 @@ def _arrays(tensors: Tensors) -> list[Array]:
         raise UsageError(f"the model {error}, which cannot be compared") from None
 
 
-def _stable_topk(
-    input: torch.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
-) -> Any:
-    ordered = input.sort(dim=dim, descending=largest, stable=True)
-    return torch.return_types.topk([each.narrow(dim, 0, k) for each in ordered])
+class _BreakingTies(TorchFunctionMode):
+    """PyTorch promises no order among the equal values of a topk.
 
+    Here it takes those that come first in `order`, which gives the places of so many values.
+    """
 
-class _FirstOfEquals(TorchFunctionMode):
-    """PyTorch promises no order among the equal values of a topk. ONNX takes the first."""
+    def __init__(self, order: Callable[[int], torch.Tensor]) -> None:
+        super().__init__()
+        self._order = order
+
+    def _topk(
+        self, input: torch.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+    ) -> Any:
+        places = self._order(input.shape[dim]).to(input.device)
+        values, ranked = input.index_select(dim, places).sort(
+            dim=dim, descending=largest, stable=True
+        )
+        return torch.return_types.topk([v.narrow(dim, 0, k) for v in (values, places[ranked])])
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         is_topk = func in (torch.topk, torch.Tensor.topk) and "out" not in (kwargs or {})
-        return (_stable_topk if is_topk else func)(*args, **(kwargs or {}))
+        return (self._topk if is_topk and args and args[0].ndim else func)(*args, **(kwargs or {}))
+
+
+def _backward(count: int) -> torch.Tensor:
+    return torch.arange(count).flip(0)
+
+
+def _shuffled(count: int) -> torch.Tensor:
+    return torch.randperm(count, generator=torch.Generator().manual_seed(0))
 
 
 def _reference(model: Model, shapes: Shapes, has_hazards: bool) -> Ran:
     ran = Ran(_arrays(model.outputs(shapes)))
-    if has_hazards:
-        with _FirstOfEquals():
-            ran.also_expected = _arrays(model.outputs(shapes))
+    for order in (torch.arange, _backward, _shuffled) if has_hazards else ():
+        with _BreakingTies(order):
+            ran.other_ties.append(_arrays(model.outputs(shapes)))
     return ran
 
 

@@ -1,6 +1,6 @@
 """The output of a whole model, held to PyTorch's. No bound can be derived for it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from opconform.spec.dtypes import Array, is_integral
 
 # Larger values mark what is masked, and say nothing of the size of the others.
 _SENTINEL = 1e9
+# Another order of the same terms changes a sum by less than this share of the largest value.
+_ROUNDING = 1e-5
 
 
 @dataclass
@@ -17,14 +19,15 @@ class Ran:
     """PyTorch's outputs, and the target's or else its `failure`.
 
     `substituted` counts the calls that a target computed, if it is no converter.
-    `also_expected` are PyTorch's outputs where topk takes the first of equal values.
+    `other_ties` has PyTorch's outputs where topk takes the first of equal values, and then those
+    for other orders.
     """
 
     expected: list[Array]
     got: list[Array] | None = None
     failure: str = ""
     substituted: int | None = None
-    also_expected: list[Array] | None = None
+    other_ties: list[list[Array]] = field(default_factory=list)
 
 
 @np.errstate(all="ignore")
@@ -68,10 +71,39 @@ def _compare(ran: Ran, inputs: str, tolerance: float) -> Output:
     )
 
 
+@np.errstate(all="ignore")
+def _is_open(expected: Array, *others: Array) -> Array:
+    """Marks the elements that change with the order of equal values."""
+    values = widen(expected)
+    largest = np.abs(values).max(initial=0.0, where=np.abs(values) < _SENTINEL)
+    slack = 0.0 if is_integral(expected.dtype) else _ROUNDING * largest
+    same = [np.isclose(widen(each), values, 0, slack, equal_nan=True) for each in others]
+    return np.asarray(~np.all(same, axis=0))
+
+
+def _but_for_ties(ran: Ran, inputs: str, tolerance: float) -> Output | None:
+    """The comparison of the elements that PyTorch does determine, if there are any."""
+    every = [ran.expected, ran.got or [], *ran.other_ties]
+    if len({tuple(each.shape for each in outputs) for outputs in every}) > 1:
+        return None
+    marks = list(map(_is_open, ran.expected, *ran.other_ties))
+    left_out, size = sum(int(each.sum()) for each in marks), sum(each.size for each in marks)
+    if not 0 < left_out < size:
+        return None
+    got = list(map(np.where, marks, ran.expected, every[1]))
+    proviso = (
+        f"not checked: {left_out:,} of its {size:,} values, which depend on how topk orders "
+        "equal values"
+    )
+    return replace(_compare(replace(ran, got=got), inputs, tolerance), proviso=proviso)
+
+
 def compare(ran: Ran, inputs: str, tolerance: float) -> Output:
     found = _compare(ran, inputs, tolerance)
-    if found.outcome == DIFFERS and ran.also_expected is not None:
-        other = _compare(replace(ran, expected=ran.also_expected), inputs, tolerance)
-        if other.outcome == SAME:
-            return replace(other, proviso="where topk takes the first of equal values, as it may")
-    return found
+    if found.outcome != DIFFERS or not ran.other_ties:
+        return found
+    first = _compare(replace(ran, expected=ran.other_ties[0]), inputs, tolerance)
+    if first.outcome == SAME:
+        return replace(first, proviso="where topk takes the first of equal values, as it may")
+    rest = _but_for_ties(ran, inputs, tolerance)
+    return rest if rest and rest.outcome == SAME else found

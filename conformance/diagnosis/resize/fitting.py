@@ -177,7 +177,8 @@ def _by_shape(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
 def fit(reading: Reading, axis: Axis, mode: str) -> Diagnosis | None:
     """For a table that differs from the right one away from the border."""
     weights, rows = reading.weights, inner_rows(axis)
-    if not np.isfinite(weights[rows]).all():
+    # A result that does not follow the input at all says nothing about weights.
+    if not np.isfinite(weights[rows]).all() or np.abs(weights[rows]).max() <= reading.noise:
         return None
     found = _by_shape(reading, axis, mode)
     few_taps = axis.convention.filter is Filter.BINS and axis.in_size < axis.out_size

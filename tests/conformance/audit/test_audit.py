@@ -175,6 +175,21 @@ def test_a_topk_may_take_the_first_of_equal_values_and_is_named_if_it_does_not(a
     assert "At net.py:7, topk orders values that are equal" in done.output
 
 
+def test_only_the_values_that_depend_on_the_order_of_equals_are_left_out(audit):
+    net = """
+        class Net(nn.Module):
+            def forward(self, x):
+                return x.topk(2).indices
+        def model():
+            return Net(), torch.tensor([1.0, 1, 1, 1, 1, 5])
+    """
+    taking = "def convert(module, example_inputs): return lambda x: torch.tensor({})".format
+    files = {"tied": taking([5, 7]), "wrong": taking([4, 0])}
+    done = audit("--on", "tied.py", "--on", "wrong.py", net=net, **files)
+    assert [route["model"] for route in done.saved["routes"]] == ["same", "differs"]
+    assert "not checked: 1 of its 2 values" in done.output
+
+
 def test_a_converter_that_dies_on_one_call_has_the_others_judged(audit):
     dying = """
         def convert(module, example_inputs):
