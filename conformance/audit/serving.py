@@ -24,7 +24,7 @@ from opconform.implementations.converters.converter import Converted, Converter
 from opconform.implementations.loading.source import Source
 from opconform.implementations.loading.targets import Target, load
 from opconform.implementations.loading.tensors import from_numpy, to_numpy
-from opconform.spec.dtypes import Array, Shape
+from opconform.spec.dtypes import Array, Shape, same_bits
 
 Shapes = Sequence[Shape]
 # Most models take any multiple of this, where they do not take any length.
@@ -115,7 +115,10 @@ def _shuffled(count: int) -> torch.Tensor:
 
 def _reference(model: Model, shapes: Shapes, has_hazards: bool) -> Ran:
     ran = Ran(_arrays(model.outputs(shapes)))
-    for order in (torch.arange, _backward, _shuffled) if has_hazards else ():
+    # What changes from run to run anyway, such as random numbers, must not be put down to ties.
+    if not has_hazards or not all(map(same_bits, ran.expected, _arrays(model.outputs(shapes)))):
+        return ran
+    for order in (torch.arange, _backward, _shuffled):
         with _BreakingTies(order):
             ran.other_ties.append(_arrays(model.outputs(shapes)))
     return ran

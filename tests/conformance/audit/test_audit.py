@@ -190,6 +190,18 @@ def test_only_the_values_that_depend_on_the_order_of_equals_are_left_out(audit):
     assert "not checked: 1 of its 2 values" in done.output
 
 
+def test_random_values_are_not_left_out_as_ties(audit):
+    net = """
+        class Net(nn.Module):
+            def forward(self, x):
+                return x.topk(2).values, torch.rand(3)
+        def model():
+            return Net(), torch.ones(4)
+    """
+    eager = "def convert(module, example_inputs): return module"
+    assert audit("--on", "eager.py", net=net, eager=eager).route["model"] == "differs"
+
+
 def test_a_converter_that_dies_on_one_call_has_the_others_judged(audit):
     dying = """
         def convert(module, example_inputs):
