@@ -49,7 +49,8 @@ def is_linear(lab: Lab, case: Case) -> bool:
     if of_a is None or of_b is None or of_mean is None or scaled is None:
         return False
     misses = of_a + of_b - 2 * of_mean, scaled / factor - of_a
-    return all(np.median(np.abs(each)) <= 0.03 * height for each in misses)
+    size = height if is_integral(dtype) else 3 * np.median(np.abs(of_a))
+    return all(np.median(np.abs(each)) <= 0.03 * size for each in misses)
 
 
 def read(lab: Lab, case: Case, position: int, line: tuple[int, ...]) -> Reading | None:
