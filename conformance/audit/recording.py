@@ -48,6 +48,14 @@ def _storages(value: Any) -> list[torch.UntypedStorage]:
     return [each.untyped_storage() for each in tensors_in(value) if each.layout is torch.strided]
 
 
+def _one_more(
+    x: torch.Tensor, k: int, dim: int = -1, largest: bool = True, *_: Any
+) -> torch.Tensor:
+    """The values of a topk, and the first that it leaves out."""
+    x = torch.atleast_1d(x)
+    return x.topk(min(k + 1, x.shape[dim]), dim, largest).values.movedim(dim, -1)
+
+
 def _has_ties(ordered: torch.Tensor) -> bool:
     values = ordered.flatten()
     return bool(torch.isclose(values[1:], values[:-1], rtol=_ROUNDING, atol=0).any())
@@ -117,12 +125,14 @@ class _Recorder:
             )
         )
 
-    def note(self, kernel: Any, result: Any) -> None:
+    def note(self, kernel: Any, args: Any, result: Any) -> None:
         """Of a kernel that is no operator of ours."""
         name = str(getattr(kernel, "overloadpacket", kernel)).removeprefix("aten.")
         if kernel.namespace not in ("aten", "prim", "profiler") or _UNKNOWN.search(name):
             self._unknown[name] = None
-        if name in ("topk", "sort") and _has_ties(result[0]):
+        if name in ("topk", "sort") and _has_ties(
+            _one_more(*args) if name == "topk" else result[0]
+        ):
             _, file, line, _ = self._site()
             self.hazards.append(
                 f"At {Path(file).name}:{line}, {name} orders values that are equal to within "
@@ -202,7 +212,7 @@ class _Kernels(TorchDispatchMode):
                 result = recorder.record(seen, lambda: func(*args, **kwargs), is_hidden=True)
             else:
                 result = func(*args, **kwargs)
-                recorder.note(func, result)
+                recorder.note(func, args, result)
             recorder.follow(func, (args, kwargs), result)
         return result
 
