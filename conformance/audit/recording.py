@@ -52,7 +52,7 @@ def _one_more(
     x: torch.Tensor, k: int, dim: int = -1, largest: bool = True, *_: Any
 ) -> torch.Tensor:
     """The values of a topk, and the first that it leaves out."""
-    x = torch.atleast_1d(x)
+    x = x if x.ndim else x[None]
     return x.topk(min(k + 1, x.shape[dim]), dim, largest).values.movedim(dim, -1)
 
 

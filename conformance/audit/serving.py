@@ -98,7 +98,8 @@ class _BreakingTies(TorchFunctionMode):
         values, ranked = input.index_select(dim, places).sort(
             dim=dim, descending=largest, stable=True
         )
-        return torch.return_types.topk([v.narrow(dim, 0, k) for v in (values, places[ranked])])
+        indices = places[ranked.narrow(dim, 0, k)]
+        return torch.return_types.topk((values.narrow(dim, 0, k), indices))
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         is_topk = func in (torch.topk, torch.Tensor.topk) and "out" not in (kwargs or {})
