@@ -1,6 +1,5 @@
 """A route of an audit as a target's run, so that the gate of `check` can hold it to a baseline."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,8 +11,7 @@ from opconform.conformance.cases.case import Case, Cell
 from opconform.conformance.cases.ids import case_id
 from opconform.conformance.diagnosis.finding import Example, Explanation, Finding, Part
 from opconform.conformance.judging import verdict
-from opconform.conformance.judging.judgement import Judgement, Verdict
-from opconform.conformance.judging.reply import Symptom
+from opconform.conformance.judging.judgement import Judgement
 from opconform.conformance.results import tally
 from opconform.conformance.results.record import CellCounts, Subject, TargetRun
 from opconform.conformance.selection.plan import Batch
@@ -48,11 +46,7 @@ def _cell(cell: Cell, replayed: Sequence[Replayed]) -> CellCounts:
 def _judgement(output: Output) -> Judgement:
     if output.outcome == SAME:
         return verdict.plain_pass()
-    if output.outcome != DIFFERS:
-        return Judgement(Verdict.FAIL, symptom=Symptom.REFUSES_VALID)
-    if output.error is None:
-        return Judgement(Verdict.FAIL, symptom=Symptom.SHAPE)
-    return Judgement(Verdict.FAIL, symptom=Symptom.VALUES, distance=math.log2(output.error))
+    return verdict.of_wrong_model(output.error, ran=output.outcome == DIFFERS)
 
 
 def with_lots(model: str, outputs: Sequence[Output]) -> list[Output]:

@@ -80,17 +80,8 @@ def _obstacle(case: Case, offer: Offer) -> Judgement | None:
     except UsageError as error:
         return verdict.not_run(f"it cannot be replayed: {str(error).partition(': ')[2]}")
     if case.op not in offer.signatures:
-        return Judgement(Verdict.UNSUPPORTED, detail=f"the target has no {case.op}")
+        return verdict.of_missing_operator(case.op)
     return None
-
-
-def _failing_if_not_converted(judgement: Judgement) -> Judgement:
-    if judgement.verdict is Verdict.UNSUPPORTED:
-        detail = NotConverted.PREFIX + judgement.detail.removeprefix(NotConverted.PREFIX)
-        return replace(
-            judgement, verdict=Verdict.FAIL, symptom=Symptom.REFUSES_VALID, detail=detail
-        )
-    return judgement
 
 
 def judged(
@@ -100,7 +91,7 @@ def judged(
     found = {case: _obstacle(case, offer) for cases in lists for case in cases}
     sent = [case for case, obstacle in found.items() if obstacle is None]
     for case, judgement in zip(sent, worker.judge(sent) if sent else (), strict=True):
-        found[case] = _failing_if_not_converted(judgement) if offer.converts else judgement
+        found[case] = verdict.in_an_audit(judgement) if offer.converts else judgement
     pairs = [[(case, each) for case in cases if (each := found[case])] for cases in lists]
     return [max(its, key=lambda pair: pair[1].fails) for its in pairs]
 

@@ -12,6 +12,7 @@ from opconform.conformance.judging.comparison import admits, compare
 from opconform.conformance.judging.difference import Difference, difference, distance
 from opconform.conformance.judging.judgement import Check, Judgement, Verdict
 from opconform.conformance.judging.reply import Fault, Reply, Symptom
+from opconform.errors import NotConverted
 from opconform.spec.answers import (
     Allowed,
     Answer,
@@ -347,6 +348,27 @@ def of_vast(
 def plain_pass() -> Judgement:
     """Stands for the passes that a sweep only counts."""
     return Judgement(Verdict.PASS)
+
+
+def in_an_audit(judgement: Judgement) -> Judgement:
+    """A call that a converter declines fails there, since the model needs it."""
+    if judgement.verdict is not Verdict.UNSUPPORTED:
+        return judgement
+    detail = NotConverted.PREFIX + judgement.detail.removeprefix(NotConverted.PREFIX)
+    return replace(judgement, verdict=Verdict.FAIL, symptom=Symptom.REFUSES_VALID, detail=detail)
+
+
+def of_missing_operator(name: str) -> Judgement:
+    return Judgement(Verdict.UNSUPPORTED, detail=f"the target has no {name}")
+
+
+def of_wrong_model(error: float | None, *, ran: bool) -> Judgement:
+    """For a whole model past its tolerance. Outputs that cannot be compared have no error."""
+    if not ran:
+        return Judgement(Verdict.FAIL, symptom=Symptom.REFUSES_VALID)
+    if error is None:
+        return Judgement(Verdict.FAIL, symptom=Symptom.SHAPE)
+    return Judgement(Verdict.FAIL, symptom=Symptom.VALUES, distance=math.log2(error))
 
 
 def not_run(detail: str = "") -> Judgement:

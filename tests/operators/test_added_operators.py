@@ -188,7 +188,7 @@ def test_a_finding_names_the_operand_whose_layout_it_needs(run):
     write("def mul_backward(g, x, other):\n    return g * other, g * right.as_if_dense(x)")
     run("check", "mine.py", "-k", "mul_backward", "--json", "run.json")
     (finding,) = targets()[0]["findings"]
-    assert finding["summary"].endswith("ignores strides or the offset of the operand x")
+    assert "ignores the strides or the offset of the operand x" in finding["summary"]
     assert finding["conditions"] == ["x not dense"]
 
 
