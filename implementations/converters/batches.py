@@ -5,9 +5,10 @@ import runpy
 import timeit
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from opconform.errors import NotAnArray, NotConverted, UsageError
@@ -15,12 +16,14 @@ from opconform.implementations.converters.converter import Converter
 from opconform.implementations.converters.graphs import Graph
 from opconform.implementations.converters.requests import Part, Request, Together
 from opconform.implementations.loading.tensors import to_numpy
+from opconform.spec.answers import widen
 from opconform.spec.dtypes import Array, same_bits
 
 MOST_IN_A_MODULE = 32
 _PIECES = 4
 _REMEMBERED = 1024
 _TIMED_RUNS = 5
+_ROUGHLY = 1e-4
 
 # Is held while so many calls are converted, so that a hang can be told from hard work.
 Watch = Callable[[int], AbstractContextManager[object]]
@@ -28,6 +31,16 @@ Watch = Callable[[int], AbstractContextManager[object]]
 
 def _are_same(ours: Sequence[torch.Tensor], theirs: Sequence[torch.Tensor]) -> bool:
     return all(same_bits(to_numpy(a), to_numpy(b)) for a, b in zip(ours, theirs, strict=True))
+
+
+def _look_right(results: Sequence[Array], request: Request) -> bool:
+    """Roughly. It only spares an export: the verdict is the judge's."""
+    for got, expected in zip(results, map(to_numpy, request.eager()), strict=True):
+        if got.shape != expected.shape:
+            return False
+        if not np.allclose(widen(got), widen(expected), _ROUGHLY, _ROUGHLY, equal_nan=True):
+            return False
+    return True
 
 
 def _surroundings(path: str) -> AbstractContextManager[object]:
@@ -38,7 +51,7 @@ class _Module:
     """Some parts, converted. It keeps their latest inputs, and the outputs that those gave."""
 
     def __init__(self, converter: Converter, parts: Sequence[Part], results: Sequence[int]) -> None:
-        module = Together(parts)
+        module, self.is_shared = Together(parts), len(parts) > 1
         self._spare, self._ends = module.spare, [0, *itertools.accumulate(results)]
         examples = [each for part in parts for each in part.examples()]
         dynamic = tuple(each for part in parts for each in part.dynamic_shapes())
@@ -72,7 +85,7 @@ class _Module:
         return whole and whole.only(slice(self._ends[place], self._ends[place + 1]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Slot:
     """Where a part is, or the error that it came to."""
 
@@ -151,20 +164,34 @@ class Batches:
             for piece in _pieces(parts, MOST_IN_A_MODULE):
                 self._convert(piece, results, watch)
 
-    def _located(self, request: Request) -> tuple[_Module, int, list[torch.Tensor]]:
-        request = self._taken(request)
-        if (slot := self._find(request)) is None:
+    def _slot(self, request: Request) -> _Slot:
+        if self._find(request) is None:
             self.prepare([request])
-            slot = self._find(request) or self._find(request.static())
+        slot = self._find(request) or self._find(request.static())
         assert slot is not None
+        return slot
+
+    def _located(self, request: Request) -> tuple[_Module, int, list[torch.Tensor]]:
+        slot = self._slot(request := self._taken(request))
         if isinstance(slot.module, Exception):
             raise slot.module.with_traceback(None)
         return slot.module, slot.place, slot.part.inputs(request)
 
     def results(self, request: Request) -> tuple[Array, ...]:
-        """Raises NotConverted, or whatever the runtime raises as it runs."""
+        """Raises NotConverted, or whatever the runtime raises as it runs.
+
+        One call can silently spoil the others of its module, so what looks wrong there is
+        converted again alone.
+        """
         module, place, inputs = self._located(request)
-        return module.run(place, inputs)
+        if not module.is_shared:
+            return module.run(place, inputs)
+        with suppress(Exception):
+            if _look_right(results := module.run(place, inputs), request):
+                return results
+        slot = self._slot(self._taken(request))
+        slot.module, slot.place = _Module(self._converter, [slot.part], [len(request.eager())]), 0
+        return slot.module.run(0, inputs)
 
     def graph(self, request: Request) -> Graph | None:
         """The nodes that were exported for this call, if it converts and they can be read."""

@@ -186,3 +186,10 @@ def test_a_sweep_offers_no_replay_of_a_pair_that_only_its_dynamic_export_gets_wr
     assert outcome.status == 1
     assert "is right when it is exported with fixed lengths" in outcome.output
     assert "--case" not in outcome.output
+
+
+def test_a_call_that_spoils_its_neighbours_results_is_the_only_one_blamed(cli, toy):
+    emptying = "if 'reflect' in calls: return lambda *xs: [y[:0] for y in module(*xs)]"
+    cases = [f"--case={id}" for id in (*PADS[:3], REFLECT)]
+    outcome = cli("check", toy(PLAIN.format(emptying)), *cases, "--jobs", 1, save=True)
+    assert (outcome.counts["pass"], outcome.counts["fail"]) == (3, 1)
