@@ -88,6 +88,12 @@ def close() -> None:
         _open.popitem()[1].unload()
 
 
+def _by_dtype(listed: list[Cell]) -> list[Cell]:
+    """pytest-xdist hands out runs of tests, so one worker would get all of a mode that fails."""
+    dtypes = list(dict.fromkeys(cell.dtype for cell in listed))
+    return sorted(listed, key=lambda cell: dtypes.index(cell.dtype))
+
+
 def tests(given: dict[str, Any], folder: Path) -> list[dict[str, Any]]:
     """For each test, its name, the place of its target, its cell and its target's number of tests.
 
@@ -100,7 +106,7 @@ def tests(given: dict[str, Any], folder: Path) -> list[dict[str, Any]]:
         offers.append(loaded.offer)
         plan = loaded.plan
         having = {*filter(plan.has_cases, plan.cells), *plan.searched}
-        named = {cells.name_of(cell): tuple(cell) for cell in loaded.cells if cell in having}
+        named = {cells.name_of(c): tuple(c) for c in _by_dtype(loaded.cells) if c in having}
         named |= {each.name: () for each in cells.dropped(suite.run(target, []).targets[0])}
         prefix = f"{wording.plain(source.name)}-" if len(sources) > 1 else ""
         found += [
