@@ -9,7 +9,8 @@
 #define __global__ __attribute__((visibility("hidden"), always_inline)) inline
 #define __device__ __attribute__((visibility("hidden")))
 
-static thread_local struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
+// One launch runs at a time, since it holds Python's lock.
+static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
 
 template <typename To, typename From>
 static To same_bits(From from) {

@@ -26,7 +26,7 @@ _MOST_THREADS = 1024
 _MOST_ARGUMENT_BYTES = 4096
 
 
-def _build(code: str, optimisation: str) -> ctypes.CDLL:
+def _build(code: str, optimisation: str) -> ctypes.PyDLL:
     command = compiler()
     if command is None:
         raise UsageError("cupy-host needs a C++ compiler")
@@ -43,7 +43,7 @@ def _build(code: str, optimisation: str) -> ctypes.CDLL:
         )
         if built.returncode:
             raise UsageError(f"{command[0]} cannot build cupy-host:\n{built.stderr[-2000:]}")
-        return ctypes.CDLL(str(library))
+        return ctypes.PyDLL(str(library))
 
 
 @lru_cache(maxsize=1024)
