@@ -18,7 +18,7 @@ from opconform.conformance.judging.judge import Judge, Trial
 from opconform.conformance.judging.judgement import Judgement, Verdict
 from opconform.conformance.judging.reply import Reply
 from opconform.spec.answers import Standing, widen
-from opconform.spec.dtypes import Array
+from opconform.spec.dtypes import Array, is_integral
 
 _REMEMBERED_ELEMENTS = 20_000
 
@@ -134,6 +134,12 @@ def relative_error(trial: Trial) -> float:
     sizes = [np.abs(each) for each in (expected, widen(trial.x))]
     largest = max(each.max(initial=0.0, where=np.isfinite(each)) for each in sizes)
     return float(np.nan_to_num(errors.max() / largest, nan=np.inf, posinf=np.inf))
+
+
+def is_off_by_little(trial: Trial) -> bool:
+    """Whether the wrong values are integers, and as near as another rounding would leave them."""
+    found = trial.judgement.difference
+    return is_integral(trial.x.dtype) and found is not None and found.largest_error <= 2
 
 
 @np.errstate(all="ignore")

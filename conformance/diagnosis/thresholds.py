@@ -10,7 +10,7 @@ from opconform.conformance.cases.layouts import geometry
 from opconform.conformance.diagnosis import sums
 from opconform.conformance.diagnosis.family import Dial, family_of
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.lab import Diagnosis, Lab
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, is_off_by_little
 from opconform.conformance.diagnosis.variations import dense
 from opconform.conformance.judging.judge import Trial
 from opconform.spec.dtypes import DTYPES
@@ -170,11 +170,20 @@ def _of_an_axis(found: Threshold) -> Explanation:
     return Explanation("tail", summary, fix, _RULE)
 
 
+def _only_rounds(lab: Lab, trial: Trial, found: Threshold) -> bool:
+    """Weights in fixed point can also begin to round otherwise at a power of two."""
+    wrong = found.wrong
+    copies = wrong.operator.copies(wrong.call, wrong.shape, DTYPES[wrong.dtype])
+    return copies is None and is_off_by_little(trial) and is_off_by_little(lab.trial(wrong))
+
+
 def limit(lab: Lab, trial: Trial) -> Diagnosis | None:
     """A threshold where an integer type or a launch gives out."""
     found = _threshold(lab, trial) if trial.case.elements > 2**8 else None
-    why = found and _of_integers(found)
-    return Diagnosis(why, True, measured=found.measured) if found and why else None
+    if not found or _only_rounds(lab, trial, found):
+        return None
+    why = _of_integers(found)
+    return Diagnosis(why, True, measured=found.measured) if why else None
 
 
 def of_planes(lab: Lab, trial: Trial) -> Diagnosis | None:

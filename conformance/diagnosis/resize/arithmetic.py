@@ -8,7 +8,7 @@ import numpy as np
 from opconform.conformance.cases.case import Case
 from opconform.conformance.diagnosis import sums
 from opconform.conformance.diagnosis.finding import Explanation
-from opconform.conformance.diagnosis.lab import Diagnosis, Lab, relative_error
+from opconform.conformance.diagnosis.lab import Diagnosis, Lab, is_off_by_little, relative_error
 from opconform.conformance.diagnosis.resize.emulation import tie_sides
 from opconform.conformance.diagnosis.resize.fixes import formula, precision_fix
 from opconform.conformance.diagnosis.resize.lengths import (
@@ -72,9 +72,7 @@ def ties(lab: Lab, trial: Trial) -> Diagnosis | None:
 
 def is_rounding(trial: Trial) -> bool:
     """Whether integers are off by so little that it says nothing about where they came from."""
-    found = trial.judgement.difference
-    inexact = is_integral(trial.x.dtype) and not lowered(trial.case).copies
-    return inexact and found is not None and found.largest_error <= 2
+    return is_off_by_little(trial) and not lowered(trial.case).copies
 
 
 def of_integers(lab: Lab, trial: Trial) -> Diagnosis | None:

@@ -31,6 +31,8 @@ from opconform.spec.answers import widen
 _SMALL = 20_000
 # So many sources and outputs show the shape of a table.
 _READABLE = 8
+# No mishandled axis gives an error so small, as a share of the largest value.
+_SLIGHT = 1e-4
 _CORNERS_OF_ONE = "with aligned corners, the step is 0 if out is 1"
 _WRONG_LENGTH = Explanation(
     "output-size",
@@ -78,7 +80,7 @@ def _scale(lab: Lab, trial: Trial) -> Diagnosis | None:
 
 def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
     """For a fault that goes with the length of 1, and not with the ratio or the other length."""
-    if relative_error(trial) < 1e-4:
+    if relative_error(trial) < _SLIGHT:
         return None
     case = plain(trial.case)
     if not (units := {at: pair for at, pair in pairs(case).items() if 1 in pair}):
@@ -86,7 +88,10 @@ def _unit_axis(lab: Lab, trial: Trial) -> Diagnosis | None:
     if case.elements > _SMALL:
         case = with_pairs(case, {at: (5, 7) for at in pairs(case) if at not in units})
     short = {at: (min(n, 7), min(m, 7)) for at, (n, m) in units.items()}
-    if not lab.fails(with_pairs(case, short)):
+    if not lab.fails(shortest := with_pairs(case, short)):
+        return None
+    # A length of 1 may only send it down a path that is less precise along another axis.
+    if relative_error(lab.trial(shortest)) < _SLIGHT or arithmetic.is_rounding(lab.trial(shortest)):
         return None
 
     def lengthened(times: int, more: int) -> Case:

@@ -159,3 +159,13 @@ def test_a_half_that_is_rounded_once_is_told_to_go_through_float32(cli, kernel):
     path = kernel("def full(shape, value, dtype): return np.full(shape, value, dtype)")
     run = cli("check", path, "--case", f"full:float16:2:value={1 + 2**-11 + 2**-30}", save=True)
     assert "through float32" in run.findings[0]["fix"]
+
+
+def test_opencvs_less_precise_path_for_one_column_is_no_mishandled_axis(cli):
+    id = "interpolate:float64:1x1x46351x1:mode=bilinear:size=46399,1:corners=false:seed=13269"
+    assert cli("check", "opencv", "--case", id, save=True).causes == ["precision"]
+
+
+def test_pillows_finer_weights_are_no_overflow(cli):
+    id = "interpolate:uint8:1x1x4097x2:mode=bilinear:size=4096,2:antialias=true:seed=1389"
+    assert cli("check", "pillow", "--case", id, save=True).causes == ["integer-rounding"]
