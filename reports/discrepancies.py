@@ -136,7 +136,8 @@ def _discrepancy(name: str, survey: Survey, each: Discrepancy) -> Iterator[str]:
         mode = None
     summary = wording.summary(finding)
     yield f"### {', '.join(finding.ops)}: {finding.cause}"
-    yield f"{summary[0].upper()}{summary[1:]}."
+    starts_with_a_name = "_" in summary.split()[0]
+    yield f"{summary}." if starts_with_a_name else f"{summary[0].upper()}{summary[1:]}."
     rows = [
         ("cases", f"{finding.cases:,}"),
         ("only", ", ".join(finding.conditions)),

@@ -18,6 +18,7 @@ from opconform.conformance.diagnosis.variations import (
 )
 from opconform.conformance.judging.judge import Trial
 from opconform.conformance.judging.reply import Symptom
+from opconform.spec.dtypes import is_integral
 
 Test = Callable[[Lab, Trial], Diagnosis | None]
 
@@ -108,7 +109,8 @@ def _unexplained(lab: Lab, trial: Trial) -> Diagnosis:
     elif lab.passes(*typical):
         facts.append("it is right at typical sizes")
     if relative_error(trial) < 0.25:
-        why = replace(why, follows=("precision", "integer-rounding"))
+        of_integers = ("integer-rounding",) if is_integral(trial.x.dtype) else ()
+        why = replace(why, follows=("precision", *of_integers))
     return Diagnosis(why, measured="; ".join(facts))
 
 

@@ -40,7 +40,9 @@ def is_linear(lab: Lab, case: Case) -> bool:
     """Roughly. A table says nothing about a kernel whose results do not add up."""
     dtype = DTYPES[case.dtype]
     background, height, _ = _levels(dtype)
-    a, b = (generate("noise", case.shape, DTYPES["float64"], seed) / 8 + 0.3 for seed in (0, 1))
+    # One lies low and one high, so a clamp between the levels of an impulse shows.
+    a, b = (generate("noise", case.shape, DTYPES["float64"], seed) / 8 for seed in (0, 1))
+    a, b = a + 0.3, b + 0.8
     inputs = [background + height * x for x in (a, b, (a + b) / 2)]
     # A float that is decoded wrongly can still add up among values of one sign and size.
     factor = 1 if is_integral(dtype) else _FACTOR

@@ -169,3 +169,19 @@ def test_opencvs_less_precise_path_for_one_column_is_no_mishandled_axis(cli):
 def test_pillows_finer_weights_are_no_overflow(cli):
     id = "interpolate:uint8:1x1x4097x2:mode=bilinear:size=4096,2:antialias=true:seed=1389"
     assert cli("check", "pillow", "--case", id, save=True).causes == ["integer-rounding"]
+
+
+def test_a_clamp_at_zero_is_no_wrong_filter(cli):
+    """ONNX Runtime saturates antialiased int8 as if it were uint8."""
+    id = "interpolate:int8:1x1x9x9:mode=bicubic:size=4,5:antialias=true"
+    assert cli("check", "onnxruntime", "--case", id, save=True).causes == ["unexplained"]
+
+
+def test_a_slight_error_in_floats_is_no_part_of_a_fault_of_integers(cli):
+    ids = (
+        "interpolate:uint8:1x1x2x2:mode=bilinear:size=3,2:corners=true",
+        "interpolate:float32:1x1x2x4097:mode=bilinear:size=2,4096:corners=true:antialias=true"
+        ":seed=284",
+    )
+    run = cli("check", "onnxruntime", "--case", ids[0], "--case", ids[1], save=True)
+    assert [each["cases"] for each in run.findings if each["cause"] == "integer-rounding"] == [1]
