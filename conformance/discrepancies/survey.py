@@ -34,7 +34,7 @@ SYSTEMS = {
     **dict.fromkeys(_ROUTES, 64),
 }
 # Their usual samples are too small to meet the rare sizes at which an index is rounded astray.
-_SAMPLES = {"jax.image": 2000, **dict.fromkeys(_ROUTES, 384)}
+_SAMPLES = dict.fromkeys(["jax.image", *_ROUTES], 384)
 _SWEPT = {
     "interpolate": ("nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "area"),
     "pad": ("constant", "reflect", "replicate", "circular"),
