@@ -174,7 +174,9 @@ def _only_rounds(lab: Lab, trial: Trial, found: Threshold) -> bool:
     """Weights in fixed point can also begin to round otherwise at a power of two."""
     wrong = found.wrong
     copies = wrong.operator.copies(wrong.call, wrong.shape, DTYPES[wrong.dtype])
-    return copies is None and is_off_by_little(trial) and is_off_by_little(lab.trial(wrong))
+    # It may be wrong only on other data.
+    is_gross = lab.fails(wrong) and not is_off_by_little(lab.trial(wrong))
+    return copies is None and is_off_by_little(trial) and not is_gross
 
 
 def limit(lab: Lab, trial: Trial) -> Diagnosis | None:

@@ -166,8 +166,14 @@ def test_opencvs_less_precise_path_for_one_column_is_no_mishandled_axis(cli):
     assert cli("check", "opencv", "--case", id, save=True).causes == ["precision"]
 
 
-def test_pillows_finer_weights_are_no_overflow(cli):
-    id = "interpolate:uint8:1x1x4097x2:mode=bilinear:size=4096,2:antialias=true:seed=1389"
+@pytest.mark.parametrize(
+    "id",
+    [
+        "interpolate:uint8:1x1x4097x2:mode=bilinear:size=4096,2:antialias=true:seed=1389",
+        "interpolate:uint8:1x1x256x2:mode=bilinear:size=273,2:corners=false:seed=5314",
+    ],
+)
+def test_pillows_finer_weights_are_no_overflow(cli, id):
     assert cli("check", "pillow", "--case", id, save=True).causes == ["integer-rounding"]
 
 
