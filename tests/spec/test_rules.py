@@ -10,6 +10,12 @@ from opconform.spec.rules import quirks, rules
 ROOT = Path(__file__).parents[2]
 RULES = list(rules().values())
 PYTORCH_HAS = [rule for rule in RULES if not re.search(r"\bresize(_backward)?\(", rule.example)]
+# The quirks of later releases that change the example of another rule.
+CHANGED_BY = {
+    "fill.integer.2": "quirk.fraction.1",
+    "fill.float.1": "quirk.rounding.1",
+    "grid.args.1": "quirk.tricubic.1",
+}
 
 
 @pytest.mark.parametrize("rule", PYTORCH_HAS, ids=lambda rule: rule.id)
@@ -17,6 +23,8 @@ def test_pytorch_gives_the_example(witness, rule):
     installed = witness.installed
     if "lanczos" in rule.example and installed.lacking_modes:
         pytest.skip("this PyTorch has no lanczos")
+    if installed.quirks.get(CHANGED_BY.get(rule.id)):
+        pytest.skip(f"this PyTorch has {CHANGED_BY[rule.id]}")
     expected = {rule.pytorch or rule.gives}
     if rule.section == "quirk" and (
         rule.cpu or rule.since or not installed.version.startswith("2.13")
