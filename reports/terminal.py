@@ -15,6 +15,7 @@ from opconform.spec.rules import rules
 
 _MOST_COLUMNS = 4
 _MOST_DTYPES = 3
+_MOST_ROWS = 24
 
 
 def table(rows: Iterable[Iterable[object]], indent: int = 2) -> str:
@@ -138,13 +139,18 @@ def _states(row: support.Row) -> str:
 def _support(target: TargetRun) -> str:
     """Only the modes in which something is unsupported, since the whole table is long."""
     modes = {(cell.op, cell.mode) for cell in target.cells if "unsupported" in cell.counts}
-    every = support.rows(target)
-    rows = [(r.op, r.mode, r.ranks, _states(r)) for r in every if (r.op, r.mode) in modes]
+    every = [row for row in support.rows(target) if (row.op, row.mode) in modes]
+    # One declined layout puts every mode here, so rows with a whole dtype missing are kept first.
+    kept = sorted(every, key=lambda row: support.UNSUPPORTED not in row.dtypes)[:_MOST_ROWS]
+    rows = [(row.op, row.mode, row.ranks, _states(row)) for row in every if row in kept]
+    more = (
+        f"\n  and {counted(len(every) - len(rows), 'more row')}" if len(rows) < len(every) else ""
+    )
     title = (
         f"Support of {plain(target.name)}, in the modes in which it declined something "
         "(opconform report --format support has all):"
     )
-    return f"{title}\n{table(rows)}" if rows else ""
+    return f"{title}\n{table(rows)}{more}" if rows else ""
 
 
 def _whole_cells(run: Run) -> str:

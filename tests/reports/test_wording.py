@@ -17,7 +17,7 @@ from opconform import console, options
 from opconform.cli import main
 from opconform.conformance.diagnosis.finding import Picture
 from opconform.conformance.diagnosis.pictures import picture
-from opconform.reports import maps, pictures
+from opconform.reports import maps, pictures, terminal
 from opconform.saved import load
 
 FORMATS = ("terminal", "markdown", "html")
@@ -200,3 +200,12 @@ def test_help_groups_every_command_by_job(cli):
     assert sorted(name for names in listed.values() for name in names) == sorted(main.commands)
     assert listed["Check a kernel"][0] == "check"
     assert "Other commands" not in listed
+
+
+def test_the_terminal_cuts_a_long_table_of_support(text, saved, monkeypatch):
+    monkeypatch.setattr(terminal, "_MOST_ROWS", 1)
+    table = text(saved, "terminal").partition("Support of")[2].partition("\n\n")[0]
+    assert [line.split() for line in table.splitlines()[1:]] == [
+        ["pad", "reflect", "4-D", "unsupported:", "float32"],
+        ["and", "1", "more", "row"],
+    ]
