@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import subprocess
+import sys
 import textwrap
 from dataclasses import dataclass
 from functools import cache
@@ -41,6 +42,14 @@ def pytest_collection_finish():
     """As in the commands: the matrix is many small objects, which need no searching for cycles."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(autouse=True)
+def without_our_kernels(request):
+    """transformers imports a package that is also named `kernels`."""
+    if request.node.get_closest_marker("models"):
+        others = [each for each in sys.path if Path(each) != Path(__file__).parent]
+        request.getfixturevalue("monkeypatch").setattr(sys, "path", others)
 
 
 @dataclass

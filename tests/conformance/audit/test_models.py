@@ -1,13 +1,11 @@
 """The audit of a real model, which is downloaded. benchmarks/audit.py has more."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
-TESTS = Path(__file__).parents[2]
-DETR = TESTS.parent / "examples" / "models" / "detr.py"
+DETR = Path(__file__).parents[3] / "examples" / "models" / "detr.py"
 PADDED = f"""
 import runpy
 
@@ -28,9 +26,7 @@ def model():
 
 
 @pytest.mark.models
-def test_detrs_mask_is_the_runtimes_fault_and_the_fix_mends_a_padded_image(audit, monkeypatch):
-    # transformers would take tests/kernels for Hugging Face's package of that name.
-    monkeypatch.setattr(sys, "path", [each for each in sys.path if Path(each) != TESTS])
+def test_detrs_mask_is_the_runtimes_fault_and_the_fix_mends_a_padded_image(audit):
     done = audit("--on", "onnx/onnxruntime", "--fix", "fixed.py", net=PADDED)
     assert [(c["op"], c["verdict"], c["blame"]) for c in done.calls] == [
         ("max_pool2d", "pass", ""),

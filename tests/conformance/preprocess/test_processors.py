@@ -1,7 +1,6 @@
 """Hugging Face's real processors. The expected steps are those of each one's published settings."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,13 +11,6 @@ pytestmark = pytest.mark.models
 IMAGENET = "(x / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]"
 SHORT = "short side {0}, long side long * {0} / short, truncated"
 CENTRE = "to 224x224, top = (h - 224) // 2, left = (w - 224) // 2"
-
-
-@pytest.fixture(autouse=True)
-def without_our_kernels(monkeypatch):
-    """transformers imports a package that is also named `kernels`."""
-    tests = Path(pipelines.__file__).parents[1]
-    monkeypatch.setattr(sys, "path", [each for each in sys.path if Path(each) != tests])
 
 
 @pytest.mark.parametrize(
